@@ -98,25 +98,6 @@ void find_header(std::string_view text, const std::vector<std::string>& known_co
   drop_trailing_blanks(table.header.cells);
 }
 
-bool is_grouped_in_threes(std::string_view digits, char mark) {
-  if (digits.starts_with('-')) digits.remove_prefix(1);
-  const auto groups = split(digits, mark);
-  return !groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
-         std::all_of(groups.begin() + 1, groups.end(), [](std::string_view group) { return group.size() == 3; });
-}
-
-// Rewrites grouped digits and decimal commas in plain notation; anything else comes back as it was.
-std::string plain_notation(const std::string& cell) {
-  const std::size_t comma = cell.rfind(',');
-  const std::size_t point = cell.rfind('.');
-  if (comma == std::string::npos) return cell;
-  if (is_grouped_in_threes(cell.substr(0, point), ',') && (point == std::string::npos || point > comma)) {
-    return replace_all(cell, ",", "");
-  }
-  if (point != std::string::npos && !is_grouped_in_threes(cell.substr(0, comma), '.')) return cell;
-  return replace_all(replace_all(cell, ".", ""), ",", ".");
-}
-
 }  // namespace
 
 std::optional<std::size_t> CsvTable::find_column(const std::vector<std::string>& names) const {
@@ -136,31 +117,11 @@ std::size_t CsvTable::column(const std::vector<std::string>& names) const {
   throw InputError({file, header.line}, "no column is named " + join(names, " or "), "Add it to the header row");
 }
 
-std::optional<double> CsvTable::number(const CsvRow& row, std::size_t column_index) const {
-  const std::string& cell = row.cells.at(column_index);
-  if (cell.empty()) return std::nullopt;
-  const auto describe = [&] {
-    return fmt::format("{} in column {}", in_quotes(cell), in_quotes(header.cells[column_index]));
-  };
-  if (separator != ',' && std::ranges::count(cell, ',') == 1 && !contains(cell, ".") &&
-      is_grouped_in_threes(cell, ',')) {
-    // Another cell of the column with a comma that cannot be a group mark settles it.
-    const bool has_decimal_commas = std::ranges::any_of(rows, [&](const CsvRow& other) {
-      const std::string& text = other.cells[column_index];
-      return contains(text, ",") && !contains(text, ".") && !is_grouped_in_threes(text, ',');
-    });
-    if (const auto value = parse_number(replace_all(cell, ",", ".")); value && has_decimal_commas) return value;
-    throw InputError({file, row.line}, describe() + " is ambiguous: the comma may mark decimals or thousands",
-                     "Write it with a decimal point and no grouping");
-  }
-  if (const auto value = parse_number(plain_notation(cell))) return value;
-  throw InputError({file, row.line}, describe() + " is not a number", "Write digits only, or leave the cell blank");
-}
-
 CsvTable parse_csv(std::string_view text, const std::string& file, const std::vector<std::string>& known_columns) {
   CsvTable table{.file = file};
   find_header(text, known_columns, table);
   const std::size_t width = table.header.cells.size();
+  table.notations.resize(width);
   for (CsvCursor cursor(text, table.separator); !cursor.done();) {
     CsvRow row = cursor.next_row();
     const Place place{file, row.line};
@@ -177,6 +138,7 @@ CsvTable parse_csv(std::string_view text, const std::string& file, const std::ve
                        "Put quotes round any cell that holds the separator");
     }
     row.cells.resize(width);
+    for (std::size_t i = 0; i < width; ++i) table.notations[i].learn_from(row.cells[i]);
     table.rows.push_back(std::move(row));
   }
   return table;
@@ -185,7 +147,8 @@ CsvTable parse_csv(std::string_view text, const std::string& file, const std::ve
 std::string csv_line(const std::vector<std::string>& cells) {
   std::vector<std::string> fields;
   for (std::string field : cells) {
-    const bool is_formula = field.find_first_of("=+-@\t\r") == 0 && !parse_number(field);
+    // Some spreadsheets drop leading spaces first.
+    const bool is_formula = (field.find_first_of("\t\r") == 0 || trim(field).find_first_of("=+-@") == 0) && !parse_number(field);
     if (is_formula) field.insert(0, "'");
     if (field.find_first_of(",;\"\n\r\t") != std::string::npos) field = "\"" + replace_all(field, "\"", "\"\"") + "\"";
     fields.push_back(std::move(field));

@@ -14,17 +14,26 @@ struct CsvRow {
   std::vector<std::string> cells;  // Trimmed, and as many as the header has.
 };
 
+// The decimal marks that a column's numbers show beyond doubt. They settle what 1,234 and 1.234 mean.
+struct CsvNotation {
+  bool has_decimal_commas = false;
+  bool has_decimal_points = false;
+
+  void learn_from(const std::string& cell);
+};
+
 struct CsvTable {
   std::string file;
   char separator = ',';
   CsvRow header;
   std::vector<CsvRow> rows;
+  std::vector<CsvNotation> notations;  // By column; empty unless the table was parsed.
 
   // The column with the first of these names that is present, whatever its case, spacing and punctuation.
   std::optional<std::size_t> find_column(const std::vector<std::string>& names) const;
   std::size_t column(const std::vector<std::string>& names) const;
 
-  // Nothing for a blank cell. Reads 1,234.5, 1.234,5 and 1,5; refuses a bare 1,234 unless commas separate the cells.
+  // Nothing for a blank cell. Reads 1,234.5, 1.234,5 and 1 234,5; refuses a 1,234 that could be either.
   std::optional<double> number(const CsvRow& row, std::size_t column_index) const;
 };
 

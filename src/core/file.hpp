@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/encoding.hpp"
+
 namespace assay {
 
 inline constexpr std::size_t kMaxTextFileBytes = std::size_t{16} << 20;
@@ -12,9 +14,7 @@ inline constexpr std::size_t kMaxTextFileBytes = std::size_t{16} << 20;
 // The bytes as stored. A missing file, a folder, or a file past the limit is an InputError.
 std::string read_file(const std::filesystem::path& path, std::size_t limit_bytes = kMaxTextFileBytes);
 
-// UTF-8 with LF line ends and no BOM, from UTF-8, UTF-16 or Windows-1252 with any line ends.
-std::string normalise_text(std::string bytes);
-
+// The same, through normalise_text.
 std::string read_text_file(const std::filesystem::path& path, std::size_t limit_bytes = kMaxTextFileBytes);
 
 // Replaces the file whole or not at all, creating its folders.

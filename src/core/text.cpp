@@ -131,15 +131,21 @@ std::optional<double> parse_number(std::string_view text) {
 std::optional<std::int64_t> parse_integer(std::string_view text) { return parse_whole_text<std::int64_t>(text); }
 
 std::string printable(std::string_view text) {
-  std::string safe(text);
-  for (char& letter : safe) {
-    if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7F') letter = ' ';
+  std::string safe;
+  safe.reserve(text.size());
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool ends_c1_control = byte >= 0x80 && byte < 0xA0 && safe.ends_with('\xC2');
+    if (ends_c1_control) safe.pop_back();
+    safe += byte < ' ' || byte == 0x7F || ends_c1_control ? ' ' : letter;
   }
   return safe;
 }
 
 std::string in_quotes(std::string_view text) {
-  return "\"" + printable(text.substr(0, kLongestQuote)) + (text.size() > kLongestQuote ? "...\"" : "\"");
+  std::size_t length = std::min(text.size(), kLongestQuote);
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
+  return "\"" + printable(text.substr(0, length)) + (length < text.size() ? "...\"" : "\"");
 }
 
 }  // namespace assay

@@ -34,9 +34,12 @@ struct Yaml {
   bool boolean() const;
 
   [[noreturn]] void reject(const std::string& problem, const std::string& remedy) const;
+
+  // Two keys are the same when this gives the same text for both.
+  static std::string canonical_key(std::string_view written);
 };
 
-// Refuses duplicate keys, a second document, nesting past 64 levels and more than a million values.
+// Refuses duplicate keys, a second document, and whatever is past the limits of docs/formats.md.
 Yaml parse_yaml(std::string_view text, const std::string& file);
 Yaml read_yaml_file(const std::filesystem::path& path);
 

@@ -35,7 +35,26 @@ TEST(Csv, NamesWhatIsAmbiguousOrBroken) {
   EXPECT_THAT(error("h100,2\n"), HasSubstr("no header row"));
 }
 
-TEST(Csv, FormulasStayText) { EXPECT_EQ(csv_line({"=1+1", "-2.5", "@x", "a,b"}), "'=1+1,-2.5,'@x,\"a,b\"\n"); }
+TEST(Csv, TheRestOfTheColumnSaysWhichMarkIsDecimal) {
+  EXPECT_EQ(first_price("gpu;price\nh100;1.234\nl4;0,8\n"), 1234);
+  EXPECT_EQ(first_price("gpu;price\nh100;1.234\nl4;2.000.000\n"), 1234);
+  EXPECT_EQ(first_price("gpu;price\nh100;1,234\nl4;0.8\n"), 1234);
+  EXPECT_EQ(first_price("gpu,price\nh100,\"1,234\"\nl4,\"0,8\"\n"), 1.234);
+  EXPECT_EQ(first_price("gpu,price\n\"8,16\",1.234\n"), 1.234);
+  EXPECT_EQ(first_price("gpu;price\nh100;1.234\n"), 1.234);
+  EXPECT_THAT(input_error_of([] { first_price("gpu;price;tax\nh100;1.234;0,2\n"); }), HasSubstr("is ambiguous"));
+}
+
+TEST(Csv, ReadsDigitsGroupedInAnyCountrysWay) {
+  for (const std::string number : {"1 234,5", "1\u00A0234,5", "1\u202F234,5", "1'234.5", "1,2345E+03"})
+    EXPECT_EQ(first_price("gpu;price\nh100;" + number), 1234.5) << number;
+  for (const std::string text : {"12 34", "1,23,4", "1.234,5.6"})
+    EXPECT_THAT(input_error_of([&] { first_price("gpu;price\nh100;" + text); }), HasSubstr("not a number")) << text;
+}
+
+TEST(Csv, FormulasStayText) {
+  EXPECT_EQ(csv_line({"=1+1", "-2.5", "@x", "a,b", " =1"}), "'=1+1,-2.5,'@x,\"a,b\",' =1\n");
+}
 
 TEST(Csv, ReadsBackWhatItWrites) {
   EXPECT_TRUE(rc::check([] {

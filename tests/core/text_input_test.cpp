@@ -61,6 +61,18 @@ TEST(Text, NumbersMustBeWholeAndFinite) {
 TEST(Text, StaysTextInMarkupAndOnATerminal) {
   EXPECT_EQ(escape_markup("<a href=\"x\">&'"), "&lt;a href=&quot;x&quot;&gt;&amp;&#39;");
   EXPECT_EQ(printable("a\x1b[2Jb"), "a [2Jb");
+  EXPECT_EQ(printable("a\u009B2J \u00B5"), "a 2J \u00B5");
+}
+
+TEST(Text, MarkupHoldsOnlyCharactersThatXmlAllows) {
+  EXPECT_EQ(escape_markup("caf\xE9 \uFFFF\x01"), "café   ");
+  // A surrogate, an overlong form and a code past Unicode's last.
+  EXPECT_EQ(escape_markup("\xED\xA1\xA1 \xE0\x80\xBC \xF4\xA1\xA1\xA1"), "í¡¡ à€¼ ô¡¡¡");
+}
+
+TEST(Text, AQuoteIsCutBetweenCharacters) {
+  const std::string start(79, 'x');
+  EXPECT_EQ(in_quotes(start + "µs"), "\"" + start + "...\"");
 }
 
 TEST(Sha256, MatchesTheStandardsExample) {

@@ -34,9 +34,21 @@ TEST(Yaml, NamesTheLineOfEachMistake) {
   EXPECT_THAT(yaml_error("# nothing\n"), HasSubstr("empty"));
 }
 
+TEST(Yaml, AliasesStandForTheirAnchors) {
+  const Yaml root = parse_yaml("---\na: &shared {n: [1, 2]}\nb: *shared\n...\n---\n", "f");
+  EXPECT_EQ(root.at("b").at("n").items().at(1).integer(), 2);
+  EXPECT_EQ(root.at("b").place.line, 3);
+}
+
+// yaml-cpp's own loader makes empty documents of these until memory runs out.
+TEST(Yaml, RefusesAStrayCommaAtOnce) {
+  for (const char* text : {",", "# prices\n,name\n", "{name: a},\n", "\"gpu\",\"price\"\n", "name: a\n---\n,"})
+    EXPECT_THAT(yaml_error(text), HasSubstr("a stray comma")) << text;
+}
+
 TEST(Yaml, RefusesDeepNestingAndRunawayAliases) {
   EXPECT_THAT(yaml_error(std::string(100, '[') + std::string(100, ']')), HasSubstr("past the limit"));
-  EXPECT_THAT(yaml_error("a: &a [*a]\n"), HasSubstr("past the limit"));
+  EXPECT_THAT(yaml_error("a: &a [*a]\n"), HasSubstr("inside its own anchor"));
   std::string doubling = "a0: &a0 " + std::string(10000, 'x') + "\n";
   for (int level = 1; level < 40; ++level) doubling += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", level, level - 1);
   EXPECT_THAT(yaml_error(doubling), HasSubstr("past the limit"));
