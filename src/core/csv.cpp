@@ -27,7 +27,7 @@ class CsvCursor {
     std::string cell;
     bool blank_so_far = true;
     const auto finish_cell = [&] {
-      if (row.cells.size() <= kMaxCsvColumns) row.cells.emplace_back(trim(cell));
+      if (row.cells.size() <= kMaxCsvColumns) row.cells.push_back(replace_all(std::string(trim(cell)), "\u00A0", " "));
       cell.clear();
       blank_so_far = true;
     };

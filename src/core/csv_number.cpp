@@ -22,7 +22,7 @@ std::optional<double> read_with_decimal_mark(std::string text, char decimal_mark
   const char other_mark = decimal_mark == '.' ? ',' : '.';
   const std::size_t whole_length = std::min(text.find(decimal_mark), text.size());
   std::string whole = text.substr(0, whole_length);
-  for (const std::string_view mark : {"\u00A0", "\u202F", "\u2019", " ", "'"})
+  for (const std::string_view mark : {"\u202F", "\u2019", " ", "'"})
     whole = replace_all(std::move(whole), mark, {&other_mark, 1});
   const bool is_grouped = whole.find(other_mark) != std::string::npos;
   if (is_grouped && (!is_grouped_in_threes(whole, other_mark) || whole.find_first_of("eE") != std::string::npos))

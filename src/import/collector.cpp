@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/text.hpp"
@@ -10,11 +12,19 @@
 namespace assay::importing {
 namespace {
 
+// Rates, what the hardware is rated for, and how much a log covers. Of anything else, more is worse.
+bool less_is_worse(const Record& record) {
+  constexpr auto kIdStarts = std::to_array<std::string_view>(
+      {"burn.duration", "dcgm.level", "gpu.count", "gpu.memory_clock", "gpu.memory_total", "gpu.pcie_", "gpu.power",
+       "gpu.sm_clock", "gpu.utilization", "log.", "topology."});
+  if (record.unit.ends_with("/s")) return true;
+  return text_at(record.conditions, "statistic") != "max" &&
+         std::ranges::any_of(kIdStarts, [&](std::string_view start) { return record.id.starts_with(start); });
+}
+
 bool is_worse(const Record& record, const Record& kept) {
   if (!record.value || !kept.value) return false;
-  const bool less_is_worse = record.unit.ends_with("/s") || record.id == "burn.duration" || record.id == "gpu.count" ||
-                             record.id == "dcgm.level" || record.id.starts_with("topology.");
-  return less_is_worse ? *record.value < *kept.value : *record.value > *kept.value;
+  return less_is_worse(record) ? *record.value < *kept.value : *record.value > *kept.value;
 }
 
 }  // namespace
@@ -45,19 +55,25 @@ void set_number(Json& object, std::string_view key, std::optional<double> number
 }
 
 void Collector::add(Record record) {
-  Repeats& repeats = repeats_[fmt::format("{}{}{}{}{}", record.source->tool, record.id, dump_json(record.conditions),
-                                          dump_json(record.subject), name_of(record.status))];
+  std::string key = fmt::format("{}{}{}{}{}", record.source->tool, record.id, dump_json(record.conditions),
+                                dump_json(record.subject), name_of(record.status));
+  const std::size_t key_bytes = key.size();
+  Repeats& repeats = repeats_[std::move(key)];
   if (++repeats.count > kRepeatsKept + 1) {
     Record& kept = records_[repeats.last_index];
     if (is_worse(record, kept)) kept = std::move(record);
     kept.detail["worst_of"] = repeats.count - kRepeatsKept;
     return;
   }
-  if (records_.size() == kMostRecordsPerFile) {
+  // Each row of a run repeats its list of hosts, so a small log could otherwise ask for any amount of memory.
+  described_bytes_ += key_bytes;
+  if (records_.size() == kMostRecordsPerFile || described_bytes_ > most_described_bytes_) {
     throw InputError({file_, record.source->line},
-                     fmt::format("holds more than {} different figures", format_number(kMostRecordsPerFile)),
+                     fmt::format("past the limit of {} different figures, or {} to say what they are of",
+                                 format_number(kMostRecordsPerFile), format_size(static_cast<double>(most_described_bytes_))),
                      "Split it into smaller files");
   }
+  tools_.insert(record.source->tool);
   repeats.last_index = records_.size();
   records_.push_back(std::move(record));
 }

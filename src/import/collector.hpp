@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -14,6 +15,7 @@ namespace assay::importing {
 // Later repeats of one measurement share a record that holds the worst of them, so a soak test's log stays small.
 inline constexpr std::size_t kRepeatsKept = 16;
 inline constexpr std::size_t kMostRecordsPerFile = 250'000;
+inline constexpr std::size_t kMostDescribedBytes = std::size_t{128} << 20;  // Of their ids, conditions and subjects.
 
 // Why a run's figures cannot be used. The default is a sound run.
 struct Flaw {
@@ -36,11 +38,13 @@ void set_number(Json& object, std::string_view key, std::optional<double> number
 // Gathers the records of one file.
 class Collector {
  public:
-  explicit Collector(std::string file) : file_(std::move(file)) {}
+  explicit Collector(std::string file, std::size_t most_described_bytes = kMostDescribedBytes)
+      : file_(std::move(file)), most_described_bytes_(most_described_bytes) {}
 
   void add(Record record);
   const std::string& file() const { return file_; }
   const std::vector<Record>& records() const { return records_; }
+  bool has_tool_other_than(const std::string& tool) const { return tools_.size() > tools_.count(tool); }
   std::vector<Record> release() { return std::move(records_); }
 
  private:
@@ -50,8 +54,11 @@ class Collector {
   };
 
   std::string file_;
+  std::size_t most_described_bytes_;
   std::vector<Record> records_;
+  std::set<std::string> tools_;
   std::unordered_map<std::string, Repeats> repeats_;
+  std::size_t described_bytes_ = 0;
 };
 
 // Where one reader's records go.

@@ -119,7 +119,8 @@ void take_syslog_origin(std::string_view& rest, Line& line) {
 
 bool take_bare_stamp(std::string_view& rest, Line& line) {
   constexpr std::size_t kSmiStampLength = std::string_view("2025/03/01 10:00:00.000").size();
-  if (rest.size() > kSmiStampLength && rest[kSmiStampLength] == ',' && rest[4] == '/') return false;
+  const char after_smi_stamp = rest.size() > kSmiStampLength && rest[4] == '/' ? rest[kSmiStampLength] : ' ';
+  if (after_smi_stamp == ',' || after_smi_stamp == '\t') return false;
   std::string_view tail = rest;
   const std::optional<Stamp> stamp = take_stamp(tail);
   if (!stamp) return false;

@@ -32,7 +32,10 @@ class RunLines {
       piece = piece.substr(0, piece.find('\r'));
       line += piece;
       rest_.remove_prefix(piece.size());
-      if (line.size() > kMaxRunLineBytes) throw InputError(place, "a line is longer than the limit of 16 MiB", "");
+      if (line.size() > kMaxRunLineBytes) {
+        throw InputError(place, fmt::format("a line is longer than the limit of {} MiB", kMaxRunLineBytes >> 20),
+                         "Check that this is the right file");
+      }
       if (rest_.empty()) continue;
       after_return_ = rest_.front() == '\r';
       rest_.remove_prefix(1);
@@ -61,7 +64,8 @@ void accept_header(std::string_view text, const Place& place, Run& run) {
   }
   run.header = parse_json(text, place);
   const double format = number_at(run.header, "format").value_or(0);
-  if (format < 1 || format > kRunFormat) {
+  if (format < 1) throw InputError(place, "the run's \"format\" is missing or is not a number", "Restore the line");
+  if (format > kRunFormat) {
     throw InputError(place, fmt::format("this run has format {:g}, and this assay reads up to {}", format, kRunFormat),
                      "Use a newer assay");
   }

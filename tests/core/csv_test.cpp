@@ -52,6 +52,10 @@ TEST(Csv, ReadsDigitsGroupedInAnyCountrysWay) {
     EXPECT_THAT(input_error_of([&] { first_price("gpu;price\nh100;" + text); }), HasSubstr("not a number")) << text;
 }
 
+TEST(Csv, ANoBreakSpaceIsASpace) {
+  EXPECT_EQ(parse_csv("gpu\nH100\u00A0SXM\n", "f", {"gpu"}).rows.at(0).cells.at(0), "H100 SXM");
+}
+
 TEST(Csv, FormulasStayText) {
   EXPECT_EQ(csv_line({"=1+1", "-2.5", "@x", "a,b", " =1"}), "'=1+1,-2.5,'@x,\"a,b\",' =1\n");
 }

@@ -4,8 +4,10 @@
 #include <rapidcheck.h>
 
 #include "core/sha256.hpp"
+#include "import/collector.hpp"
 #include "import/logs.hpp"
 #include "import/stamp.hpp"
+#include "support/errors.hpp"
 #include "support/paths.hpp"
 
 namespace assay::test {
@@ -142,6 +144,32 @@ TEST(ImportReading, DamagedLogsGiveOnlyWellFormedRecords) {
       RC_ASSERT(record.value.has_value() == record.reason.empty());
     }
   }));
+}
+
+TEST(Reading, ASensorLogSavedWithTabsReadsTheSame) {
+  EXPECT_EQ(figures_of(replace_all(kSensorCsv, ",", "\t")), figures_of(kSensorCsv));
+}
+
+// srun labels each node's output with a rank and no host, so every node's GPU 0 is one subject.
+TEST(Reading, OneBadNodeAmongManyRepeatsIsKept) {
+  std::string log;
+  for (int rank = 0; rank < 40; ++rank) {
+    log += with_prefix(std::string("index, pcie.link.width.current, power.limit [W], temperature.gpu\n") +
+                           (rank == 7 ? "0, 8, 500.00 W, 90\n" : "0, 16, 700.00 W, 60\n"),
+                       std::to_string(rank) + ": ");
+  }
+  const std::vector<Record> records = records_in(log);
+  EXPECT_THAT(printed(records, "gpu.pcie_width"), testing::Contains(8));
+  EXPECT_THAT(printed(records, "gpu.power_limit"), testing::Contains(500));
+  EXPECT_THAT(printed(records, "gpu.temperature", {{"statistic", "max"}}), testing::Contains(90));
+}
+
+TEST(Reading, RefusesRecordsThatTakeTooMuchDescribing) {
+  importing::Collector collector("log", 1024);
+  Record record = importing::make_record("nccl.all_reduce", 1, "B/s", 7);
+  record.subject["hosts"] = std::vector<std::string>(100, "node");
+  collector.add(record);
+  EXPECT_THAT(input_error_of([&] { collector.add(record); }), HasSubstr("log:7: past the limit"));
 }
 
 }  // namespace

@@ -39,8 +39,7 @@ class KernelLogReader : public Reader {
 
   void finish() override {
     // Stamps like dmesg's on another tool's output say nothing of what the kernel logged.
-    const auto is_other_tool = [&](const Record& record) { return record.source->tool != out.tool; };
-    if (!is_certain_ && std::ranges::any_of(out.collector->records(), is_other_tool)) return;
+    if (!is_certain_ && out.collector->has_tool_other_than(out.tool)) return;
     for (auto& [kind, event] : log_.events()) {
       const auto uuid = uuids_.find(text_at(event.record.subject, "pci_address"));
       if (uuid != uuids_.end()) set_text(event.record.subject, "gpu", uuid->second);

@@ -85,7 +85,7 @@ class P2pReader : public Reader {
     if (title_.empty()) return;
     const std::string title = std::exchange(title_, "");
     const Matrix matrix = std::exchange(matrix_, {});
-    const bool starts_another_run = run_.titles.contains(title);
+    const bool starts_another_run = run_.titles.contains(title) || run_.records.size() > kMostRecordsPerFile;
     if (starts_another_run) finish();
     run_.titles.insert(title);
     if (matrix.rows() < std::max<std::size_t>(matrix.columns(), 1) && !run_.flaw) {
