@@ -1,0 +1,73 @@
+// Every release must read what an earlier one stored. See tests/frozen/README.md.
+
+#include <gmock/gmock.h>
+
+#include "core/file.hpp"
+#include "support/paths.hpp"
+#include "support/program.hpp"
+
+namespace assay {
+namespace {
+
+using testing::HasSubstr;
+
+test::Outcome run_on_frozen(std::vector<std::string> words) {
+  return test::run_assay(std::move(words), "", test::source_path("tests/frozen/format-1"));
+}
+
+std::vector<std::string> verdicts_in(const Json& judgement) {
+  std::vector<std::string> verdicts;
+  for (const Json& criterion : judgement.at("criteria")) verdicts.push_back(text_at(criterion, "verdict"));
+  return verdicts;
+}
+
+TEST(FrozenFiles, AMeasuredRunKeepsItsFigures) {
+  const test::Outcome shown = run_on_frozen({"show", "export/evidence/run.jsonl", "--json"});
+  EXPECT_EQ(shown.err, "");
+  const Json records = shown.json();
+  ASSERT_EQ(records.size(), 2);
+  EXPECT_EQ(records[0].at("id"), "memory.read");
+  EXPECT_EQ(records[0].at("value"), 3226351296529.6123);
+  EXPECT_EQ(records[1].at("conditions").at("timing"), "sustained");
+  EXPECT_EQ(records[1].at("evidence").at("correct"), "pass");
+}
+
+TEST(FrozenFiles, AMeasuredRunIsStillAProfile) {
+  const auto predicted = run_on_frozen({"predict", "--model", "qwen3-8b", "--profile", "export/evidence/run.jsonl"});
+  EXPECT_EQ(predicted.exit_code, 0) << predicted.err;
+  EXPECT_THAT(predicted.out, HasSubstr("79.18 GiB")) << "the card's own memory, and not the datasheet's";
+}
+
+TEST(FrozenFiles, APlanJudgesAnImportedRunAsBefore) {
+  const test::Outcome judged = run_on_frozen({"accept", "export/plan.yaml", "imported.jsonl", "--json"});
+  EXPECT_THAT(verdicts_in(judged.json()), testing::ElementsAre("pass", "inconclusive", "inconclusive"));
+}
+
+TEST(FrozenFiles, ACalibrationStillGivesItsOwnResult) {
+  const auto predicted = run_on_frozen({"predict", "--calibration", "calibration.json", "--model", "llama3.1-8b", "--gpu",
+                                        "h100", "--input", "1024", "--output", "128", "--concurrency", "8"});
+  EXPECT_THAT(predicted.out, testing::ContainsRegex("Output tokens a second +85[01] ")) << predicted.err;
+}
+
+TEST(FrozenFiles, AnExportStillVerifiesAndIsJudgedTheSame) {
+  const test::TempDir folder;
+  const auto verified = run_on_frozen({"verify", "export", "--key", "signer.pub", "-o", folder.path()});
+  EXPECT_THAT(verified.out + verified.err, testing::Not(HasSubstr("REJECTED")));
+  EXPECT_THAT(verdicts_in(parse_json(read_file(folder.path("verdict.json")), {})),
+              testing::ElementsAre("pass", "inconclusive", "fail"));
+}
+
+// The key of RFC 8410, section 10.3, which is in the form that `assay keygen` writes.
+TEST(FrozenFiles, APrivateKeyStillSigns) {
+  const test::TempDir folder;
+  const auto pem = [&](const std::string& kind, const std::string& body) {
+    return folder.write(kind, "-----BEGIN " + kind + " KEY-----\n" + body + "\n-----END " + kind + " KEY-----\n");
+  };
+  const auto key = pem("PRIVATE", "MC4CAQAwBQYDK2VwBCIEINTuctv5E1hK1bbY8fdp+K06/nwoy/HU++CXqI9EdVhC");
+  const auto half = pem("PUBLIC", "MCowBQYDK2VwAyEAGb9ECWmEzf6FQbrBZ9w7lshQhqowtrbLDFw4rXAxZuE=");
+  run_on_frozen({"export", "export/plan.yaml", "imported.jsonl", "--key", key, "-o", folder.path("signed")});
+  EXPECT_EQ(run_on_frozen({"verify", folder.path("signed"), "--key", half}).exit_code, 3);
+}
+
+}  // namespace
+}  // namespace assay
