@@ -1,8 +1,10 @@
-// libFuzzer target: any bytes must give a model whose weights lie inside them, or an InputError. See docs/decode.md.
+// libFuzzer target: any bytes must give a model whose weights lie inside them, or an InputError.
 
 #include <cstdlib>
 
 #include "model/gguf_decoder.hpp"
+#include "model/llm_from_gguf.hpp"
+#include "model/llm_summary.hpp"
 
 namespace {
 
@@ -20,6 +22,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const Gguf gguf = parse_gguf({reinterpret_cast<const char*>(data), size}, "input");
     for (const GgufTensor& tensor : gguf.tensors)
       touch(tensor.bytes, layout_of(tensor.type).bytes_of(tensor.weights()));
+    to_json(model_from_gguf(gguf));
     const decode::Model model = decode::model_from_gguf(gguf);
     for (const decode::Weights& weights : {model.embedding, model.final_norm, model.head})
       touch(weights.bytes, weights.size_bytes());

@@ -1,4 +1,4 @@
-// Any bytes must give well-formed records or a clear refusal. docs/import.md says how to build and run this.
+// Any bytes must give well-formed records or a clear refusal.
 
 #include <cstdint>
 #include <cstdlib>

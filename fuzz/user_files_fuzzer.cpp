@@ -1,62 +1,181 @@
-// Any bytes, as any kind of file that users bring, must be read or clearly refused. The first byte picks the kind.
+// Any bytes, as the kind of input that ASSAY_FUZZ_KIND names, must be clearly refused, or else read and put to use.
 
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-#include <array>
 #include <cstdint>
+#include <cstdlib>
+#include <map>
 
 #include "accept/lint/lint.hpp"
+#include "accept/output/output.hpp"
+#include "accept/seal/bundle.hpp"
+#include "accept/seal/seal.hpp"
 #include "core/file.hpp"
+#include "core/text.hpp"
+#include "core/units.hpp"
+#include "endpoint/address.hpp"
+#include "endpoint/load.hpp"
 #include "model/llm_files.hpp"
 #include "model/llm_summary.hpp"
 #include "predict/prices.hpp"
+#include "predict/profile.hpp"
 #include "predict/result_table.hpp"
 #include "report/known_good.hpp"
-#include "report/roofline/kernel.hpp"
+#include "report/roofline/drawing.hpp"
 #include "report/run_report.hpp"
+#include "serve/api.hpp"
 #include "serve/request_reader.hpp"
 
 namespace assay {
 namespace {
 
-std::string as_file(const std::string& bytes) {
-  static const int descriptor = memfd_create("input", 0);
-  const std::string path = fmt::format("/proc/self/fd/{}", descriptor);
-  write_file(path, bytes);
-  return path;
+namespace fs = std::filesystem;
+
+const fs::path kFuzzFolder = fs::path(__FILE__).parent_path();
+const fs::path kFrozenExport = kFuzzFolder / "../tests/frozen/format-1/export";
+const fs::path kSeeds = kFuzzFolder / "seeds";
+
+// scripts/fuzz.sh starts each fuzzer in an empty folder.
+std::string saved(const std::string& bytes, const std::string& name = "input") {
+  write_file(name, bytes);
+  return name;
 }
 
-void read_requests(const std::string& bytes) {
-  serve::RequestReader reader;
-  reader.add(bytes);
-  try {
-    while (reader.next()) {
-    }
-  } catch (const serve::Refusal&) {
-    return;
+// fuzz/words.dict has this tag, which assay never writes itself.
+void require_escaped(const std::string& page) {
+  if (contains(page, "<blink>")) std::abort();
+}
+
+void render(const acceptance::Judgement& judgement) {
+  require_escaped(acceptance::to_html(judgement) + acceptance::to_junit(judgement));
+  acceptance::to_text(judgement);
+  dump_json(acceptance::to_json(judgement));
+}
+
+void judge_files(const acceptance::Plan& plan, const std::vector<std::string>& paths) {
+  render(acceptance::judge(plan, acceptance::read_evidence(acceptance::list_evidence(paths), plan.cluster)));
+}
+
+void judge_as_evidence(const std::vector<std::string>& paths) {
+  static const acceptance::Plan kPlan = acceptance::load_plan("jirack-236b-corrected");
+  judge_files(kPlan, paths);
+}
+
+void use_plan(const std::string& bytes) {
+  const acceptance::Plan plan = acceptance::parse_plan(bytes, "input");
+  acceptance::lint_text(plan, acceptance::lint(plan));
+  judge_files(plan, {kFrozenExport / "evidence"});
+}
+
+void use_declarations(const std::string& bytes) {
+  saved(read_file(kSeeds / "log/vllm.log"), "logs/vllm.log");
+  saved(bytes, "logs/declared.yaml");
+  judge_as_evidence({"logs"});
+}
+
+void use_run(const std::string& bytes) {
+  const ReportedRun run = read_reported_run(saved(bytes));
+  require_escaped(report_page({run, run}, {}));
+  profile_of(run.run);
+}
+
+void use_kernels(const std::string& bytes) {
+  const roofline::Roofs roofs{.gpu = "A GPU", .dram = 3e12, .l2 = 8e12, .compute = {{"bf16", 9e14}, {"fp32", 6e13}}};
+  const auto placements = roofline::place_all(roofline::read_kernels(normalise_text(bytes), "input").kernels, roofs);
+  require_escaped(roofline::roofline_section(roofs, placements).markup);
+}
+
+void predict_rows(const std::string& table, const GpuCatalogue& gpus, const Calibration& calibration) {
+  for (const ResultRow& row : parse_results(normalise_text(table), "input", gpus).rows) {
+    if (row.observation) predict_row(*row.observation, calibration);
   }
 }
 
-// scripts/fuzz.sh numbers its seeds in this order.
-constexpr std::array<void (*)(const std::string&), 9> kReaders = {
-    [](const std::string& bytes) { acceptance::lint(acceptance::parse_plan(bytes, "input")); },
-    [](const std::string& bytes) { read_prices(as_file(bytes), builtin_gpus()); },
-    [](const std::string& bytes) { load_gpu_catalogue(as_file(bytes)); },
-    [](const std::string& bytes) { health::load_known_good(as_file(bytes)); },
-    [](const std::string& bytes) { roofline::read_kernels(normalise_text(bytes), "input"); },
-    [](const std::string& bytes) { parse_results(normalise_text(bytes), "input", builtin_gpus()); },
-    [](const std::string& bytes) { to_json(read_model_path(as_file(bytes))); },
-    [](const std::string& bytes) { report_page({read_reported_run(as_file(bytes))}, {}, {}); },
-    read_requests};
+void predict_sample_rows(const GpuCatalogue& gpus, const Calibration& calibration) {
+  predict_rows(read_file(kSeeds / "results/serving.csv"), gpus, calibration);
+}
+
+// A signer can sign anything, so what lies behind a good signature is untrusted too.
+void use_export(const std::string& bytes, const std::string& name) {
+  const acceptance::PrivateKey key;
+  if (!fs::exists("export")) fs::copy(kFrozenExport, "export", fs::copy_options::recursive);
+  saved(bytes, "export/" + name);
+  if (name == acceptance::kSumsFile) {
+    saved(acceptance::sign(key, bytes), fs::path("export") / acceptance::kSignatureFile);
+  } else {
+    acceptance::seal_folder("export", key);
+  }
+  acceptance::verify_bundle("export", acceptance::public_half(key), std::nullopt);
+}
+
+void use_requests(const std::string& bytes) try {
+  static serve::Api api;
+  serve::RequestReader reader;
+  for (const std::string& half : {bytes.substr(0, bytes.size() / 2), bytes.substr(bytes.size() / 2)}) {
+    reader.add(half);
+    while (const auto request = reader.next()) {
+      if (api.answer(*request).status == 500) std::abort();
+    }
+  }
+} catch (const serve::Refusal&) {
+  return;
+}
+
+void use_reply(const std::string& bytes) {
+  constexpr std::size_t kDeliveryBytes = 48;
+  endpoint::ReplyReader reader;
+  for (std::size_t at = 0; at < bytes.size(); at += kDeliveryBytes) {
+    if (!reader.add(bytes.substr(at, kDeliveryBytes), static_cast<double>(at + 1))) break;
+  }
+  endpoint::error_message_of(reader.head());
+  const endpoint::Load load{.output_tokens = 2, .concurrency = 1, .requests = 1};
+  dump_json(to_json(endpoint::load_records({}, load, {.replies = {reader.reply()}, .duration_s = 1})));
+}
+
+void use_text(const std::string& bytes) {
+  if (contains(bytes, "://")) {
+    endpoint::parse_address(bytes);
+  } else {
+    const Quantity quantity = parse_quantity(bytes, {});
+    format_quantity(quantity.value, quantity.unit);
+  }
+}
+
+using Bytes = const std::string&;
+using Use = void (*)(Bytes);
+
+Use chosen_use() {
+  const std::map<std::string, Use> uses = {
+      {"calibration", [](Bytes bytes) { predict_sample_rows(builtin_gpus(), read_calibration(saved(bytes))); }},
+      {"catalogue", [](Bytes bytes) { predict_sample_rows(load_gpu_catalogue(saved(bytes)), builtin_calibration()); }},
+      {"config", [](Bytes bytes) { to_json(read_model_path(saved(bytes))); }},
+      {"declarations", use_declarations},
+      {"evidence", [](Bytes bytes) { judge_as_evidence({saved(bytes)}); }},
+      {"key", [](Bytes bytes) { acceptance::fingerprint(acceptance::read_public_key(saved(bytes))); }},
+      {"kernels", use_kernels},
+      {"known_good", [](Bytes bytes) { health::load_known_good(saved(bytes)); }},
+      {"plan", use_plan},
+      {"prices", [](Bytes bytes) { read_prices(saved(bytes), builtin_gpus()); }},
+      {"reply", use_reply},
+      {"request", use_requests},
+      {"results", [](Bytes bytes) { predict_rows(bytes, builtin_gpus(), builtin_calibration()); }},
+      {"run", use_run},
+      {"sums", [](Bytes bytes) { use_export(bytes, std::string(acceptance::kSumsFile)); }},
+      {"text", use_text},
+      {"verdict", [](Bytes bytes) { use_export(bytes, "verdict.json"); }}};
+  const char* kind = std::getenv("ASSAY_FUZZ_KIND");
+  if (kind != nullptr && uses.contains(kind)) return uses.at(kind);
+  fmt::print(stderr, "ASSAY_FUZZ_KIND names no kind of input. Use scripts/fuzz.sh.\n");
+  std::_Exit(2);
+}
 
 }  // namespace
 }  // namespace assay
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
+  static const assay::Use kUse = assay::chosen_use();
   try {
-    if (size > 0) assay::kReaders.at(bytes[0] % assay::kReaders.size())({bytes + 1, bytes + size});
+    kUse({bytes, bytes + size});
   } catch (const assay::InputError&) {
     return 0;
   }

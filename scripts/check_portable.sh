@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# usage: check_portable.sh BUILD_FOLDER. The installed binary must need only glibc 2.28, and work outside the checkout.
+# usage: check_portable.sh BUILD_FOLDER. The binary must need only glibc 2.28. Installed, or unpacked from either package,
+# it must work outside the checkout.
 set -euo pipefail
 build=$(cd "$1" && pwd)
 prefix=$(mktemp -d)
@@ -20,8 +21,16 @@ for binary in "$build/assay" "$prefix/bin/assay"; do
   [ "$newest" -le 28 ] || fail "$binary needs glibc 2.$newest"
 done
 
-cd "$prefix"
-CUDA_VISIBLE_DEVICES='' bin/assay >output.txt
-if ! grep -q RECORDED output.txt || [ ! -s assay-recorded-h100.html ] || [ ! -s share/man/man1/assay.1 ]; then
-  fail "the installed assay did not work"
-fi
+cpack --config "$build/CPackConfig.cmake" -B "$prefix/packages" >/dev/null
+mkdir "$prefix/tarball" "$prefix/deb"
+tar -xzf "$prefix"/packages/*.tar.gz -C "$prefix/tarball" --strip-components 1
+(cd "$prefix/deb" && cmake -E tar xf "$prefix"/packages/*.deb && tar -xf data.tar.*)
+
+for installed in "$prefix" "$prefix/tarball" "$prefix/deb/usr"; do
+  cd "$installed"
+  CUDA_VISIBLE_DEVICES='' bin/assay >output.txt
+  if ! grep -q RECORDED output.txt || [ ! -s assay-recorded-h100.html ] || [ ! -s share/man/man1/assay.1 ] ||
+    ! bin/assay predict --model qwen3-8b --gpu h100 >/dev/null || ! bin/assay lint hgx-node >/dev/null; then
+    fail "the assay in $installed did not work"
+  fi
+done

@@ -1,22 +1,46 @@
 #!/usr/bin/env bash
-# usage: fuzz.sh BUILD_FOLDER [LIBFUZZER_OPTION...]. Fuzzes every kind of user's file, starting from our own.
+# usage: [KINDS="plan log"] fuzz.sh BUILD_FOLDER [LIBFUZZER_OPTION...]. Fuzzes each kind of input in turn.
+# Corpora, logs and findings go to BUILD_FOLDER/fuzzing.
 set -euo pipefail
-cd "$(dirname "${BASH_SOURCE[0]}")/.."
-corpus=$1/corpus
-mkdir -p "$corpus"
+shopt -s nullglob
+build=$(cd "$1" && pwd)
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+frozen=$root/tests/frozen/format-1
+every_kind="calibration catalogue config declarations evidence gguf kernels key known_good log plan prices reply request
+  results run sums text verdict"
 
-seed() { { printf '%b' "\\x0$1"; cat; } >"$corpus/seed-$1-${2:-0}"; }
+seeds_of() {
+  case "$1" in
+    calibration) seeds=("$frozen/calibration.json") ;;
+    evidence) seeds=("$root"/fuzz/seeds/log/* "$frozen/imported.jsonl" "$frozen/export/evidence/run.jsonl") ;;
+    key) seeds=("$frozen/signer.pub") ;;
+    plan) seeds=("$root"/plans/*.yaml "$frozen/export/plan.yaml") ;;
+    run) seeds=("$frozen/imported.jsonl" "$frozen/export/evidence/run.jsonl") ;;
+    sums) seeds=("$frozen/export/SHA256SUMS") ;;
+    verdict) seeds=("$frozen/export/verdict.json") ;;
+    *) seeds=("$root/fuzz/seeds/$1"/*) ;;
+  esac
+}
 
-for plan in plans/*.yaml; do seed 0 "${plan##*/}" <"$plan"; done
-seed 1 <data/prices.yaml
-printf 'gpu,usd_per_gpu_hour,date\nh100,2.5,2026-01-01\n' | seed 1 csv
-head -n 60 data/gpus.yaml | seed 2
-head -n 20 data/known_good.yaml | seed 3
-printf 'name,time (us),bytes,flops\nnorm,12.5,3.2e7,1e7\n' | seed 4
-for table in data/published/*.csv; do head -n 4 "$table" | seed 5 "$(basename "$table")"; done
-echo '{"model_type":"llama","hidden_size":512,"intermediate_size":2048,"num_hidden_layers":4,"num_attention_heads":8,
-  "num_key_value_heads":2,"vocab_size":1000,"max_position_embeddings":4096}' | seed 6
-head -n 5 results/h100.jsonl | seed 7
-printf 'POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n' | seed 8
-
-"$1/fuzz_user_files" "-artifact_prefix=$1/" -timeout=20 "${@:2}" "$corpus"
+failed=0
+for kind in ${KINDS:-$every_kind}; do
+  case "$kind" in
+    gguf) fuzzer=fuzz_gguf ;;
+    log) fuzzer=fuzz_import ;;
+    *) fuzzer=fuzz_user_files ;;
+  esac
+  folder=$build/fuzzing/$kind
+  rm -rf "$folder/scratch"
+  mkdir -p "$folder/corpus" "$folder/scratch"
+  seeds_of "$kind"
+  cp "${seeds[@]}" "$folder/corpus"
+  if (cd "$folder/scratch" && ASSAY_FUZZ_KIND=$kind "$build/$fuzzer" "-artifact_prefix=$folder/" \
+    "-dict=$root/fuzz/words.dict" -timeout=30 -print_funcs=0 "${@:2}" "$folder/corpus" >"$folder/log" 2>&1); then
+    echo "$kind: $(grep '^Done' "$folder/log")"
+  else
+    tail -n 40 "$folder/log"
+    echo "$kind: FAILED; see $folder"
+    failed=1
+  fi
+done
+exit "$failed"

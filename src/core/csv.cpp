@@ -148,7 +148,8 @@ std::string csv_line(const std::vector<std::string>& cells) {
   std::vector<std::string> fields;
   for (std::string field : cells) {
     // Some spreadsheets drop leading spaces first.
-    const bool is_formula = (field.find_first_of("\t\r") == 0 || trim(field).find_first_of("=+-@") == 0) && !parse_number(field);
+    const bool is_formula =
+        (field.find_first_of("\t\r") == 0 || trim(field).find_first_of("=+-@") == 0) && !parse_number(field);
     if (is_formula) field.insert(0, "'");
     if (field.find_first_of(",;\"\n\r\t") != std::string::npos) field = "\"" + replace_all(field, "\"", "\"\"") + "\"";
     fields.push_back(std::move(field));

@@ -17,7 +17,8 @@ bool is_grouped_in_threes(std::string_view digits, char mark) {
          std::all_of(groups.begin() + 1, groups.end(), [](std::string_view group) { return group.size() == 3; });
 }
 
-// Thousands may be grouped by whichever of the point and the comma is not the decimal mark, by spaces or by apostrophes.
+// Thousands may be grouped by whichever of the point and the comma is not the decimal mark, by spaces or by
+// apostrophes.
 std::optional<double> read_with_decimal_mark(std::string text, char decimal_mark) {
   const char other_mark = decimal_mark == '.' ? ',' : '.';
   const std::size_t whole_length = std::min(text.find(decimal_mark), text.size());
@@ -39,7 +40,8 @@ std::optional<char> settled_decimal_mark(const CsvTable& table, std::size_t colu
   if (own.has_decimal_commas) return ',';
   // Where decimals take a comma, spreadsheets separate cells with something else.
   if (own.has_decimal_points || table.separator == ',') return '.';
-  if (contains(cell, ",") || std::ranges::any_of(table.notations, &CsvNotation::has_decimal_commas)) return std::nullopt;
+  if (contains(cell, ",") || std::ranges::any_of(table.notations, &CsvNotation::has_decimal_commas))
+    return std::nullopt;
   return '.';
 }
 

@@ -134,7 +134,8 @@ class YamlBuilder : public YAML::EventHandler {
 
 // Inside brackets yaml-cpp reads ahead, at a few hundred bytes a mark, before it reports any value.
 void refuse_too_many_marks(std::string_view text, const std::string& file) {
-  const auto marks = std::ranges::count_if(text, [](char letter) { return letter == '[' || letter == '{' || letter == ','; });
+  const auto marks =
+      std::ranges::count_if(text, [](char letter) { return letter == '[' || letter == '{' || letter == ','; });
   if (static_cast<std::size_t>(marks) <= kMaxYamlValues) return;
   throw InputError({file}, fmt::format("past the limit of {} values", kMaxYamlValues),
                    "Check that this is the right file");

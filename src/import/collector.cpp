@@ -68,10 +68,11 @@ void Collector::add(Record record) {
   // Each row of a run repeats its list of hosts, so a small log could otherwise ask for any amount of memory.
   described_bytes_ += key_bytes;
   if (records_.size() == kMostRecordsPerFile || described_bytes_ > most_described_bytes_) {
-    throw InputError({file_, record.source->line},
-                     fmt::format("past the limit of {} different figures, or {} to say what they are of",
-                                 format_number(kMostRecordsPerFile), format_size(static_cast<double>(most_described_bytes_))),
-                     "Split it into smaller files");
+    throw InputError(
+        {file_, record.source->line},
+        fmt::format("past the limit of {} different figures, or {} to say what they are of",
+                    format_number(kMostRecordsPerFile), format_size(static_cast<double>(most_described_bytes_))),
+        "Split it into smaller files");
   }
   tools_.insert(record.source->tool);
   repeats.last_index = records_.size();

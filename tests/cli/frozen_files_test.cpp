@@ -44,8 +44,8 @@ TEST(FrozenFiles, APlanJudgesAnImportedRunAsBefore) {
 }
 
 TEST(FrozenFiles, ACalibrationStillGivesItsOwnResult) {
-  const auto predicted = run_on_frozen({"predict", "--calibration", "calibration.json", "--model", "llama3.1-8b", "--gpu",
-                                        "h100", "--input", "1024", "--output", "128", "--concurrency", "8"});
+  const auto predicted = run_on_frozen({"predict", "--calibration", "calibration.json", "--model", "llama3.1-8b",
+                                        "--gpu", "h100", "--input", "1024", "--output", "128", "--concurrency", "8"});
   EXPECT_THAT(predicted.out, testing::ContainsRegex("Output tokens a second +85[01] ")) << predicted.err;
 }
 
