@@ -102,9 +102,9 @@ inline constexpr int kDescriptorStep = kWgmmaDepthBytes / 16;
                  " {" registers "}, " a ", " b ", p, 1, 1" suffix "; }"                                     \
                  : __VA_ARGS__ : "l"(a_tile), "l"(b_tile), "r"(unsigned{accumulate}));                      \
   }
-#define ASSAY_WGMMA_BF16(n, ...) ASSAY_WGMMA(wgmma_bf16, "m64n" #n "k16.f32.bf16.bf16", ", 0, 0", n / 2, __VA_ARGS__)
-#define ASSAY_WGMMA_BOTH(n, ...) \
-  ASSAY_WGMMA_BF16(n, __VA_ARGS__) ASSAY_WGMMA(wgmma_e4m3, "m64n" #n "k32.f32.e4m3.e4m3", "", n / 2, __VA_ARGS__)
+#define ASSAY_WGMMA_BOTH(n, ...)                                                      \
+  ASSAY_WGMMA(wgmma_bf16, "m64n" #n "k16.f32.bf16.bf16", ", 0, 0", n / 2, __VA_ARGS__) \
+  ASSAY_WGMMA(wgmma_e4m3, "m64n" #n "k32.f32.e4m3.e4m3", "", n / 2, __VA_ARGS__)
 
 #define ASSAY_REGISTERS_4 "%0, %1, %2, %3"
 #define ASSAY_REGISTERS_16 ASSAY_REGISTERS_4 ", %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
@@ -118,13 +118,13 @@ inline constexpr int kDescriptorStep = kWgmmaDepthBytes / 16;
 ASSAY_WGMMA_BOTH(8, ASSAY_REGISTERS_4, "%4", "%5", "%6", ASSAY_OPERANDS_4("+f", d, 0))
 ASSAY_WGMMA_BOTH(32, ASSAY_REGISTERS_16, "%16", "%17", "%18", ASSAY_OPERANDS_16("+f", d, 0))
 ASSAY_WGMMA_BOTH(64, ASSAY_REGISTERS_32, "%32", "%33", "%34", ASSAY_OPERANDS_32("+f", d, 0))
-ASSAY_WGMMA_BF16(128, ASSAY_REGISTERS_64, "%64", "%65", "%66", ASSAY_OPERANDS_64("+f", d, 0))
-ASSAY_WGMMA_BF16(192, ASSAY_REGISTERS_96, "%96", "%97", "%98", ASSAY_OPERANDS_96("+f", d))
-ASSAY_WGMMA_BF16(208, ASSAY_REGISTERS_104, "%104", "%105", "%106", ASSAY_OPERANDS_96("+f", d),
+ASSAY_WGMMA_BOTH(128, ASSAY_REGISTERS_64, "%64", "%65", "%66", ASSAY_OPERANDS_64("+f", d, 0))
+ASSAY_WGMMA_BOTH(192, ASSAY_REGISTERS_96, "%96", "%97", "%98", ASSAY_OPERANDS_96("+f", d))
+ASSAY_WGMMA_BOTH(208, ASSAY_REGISTERS_104, "%104", "%105", "%106", ASSAY_OPERANDS_96("+f", d),
                  ASSAY_OPERANDS_4("+f", d, 96), ASSAY_OPERANDS_4("+f", d, 100))
-ASSAY_WGMMA_BF16(224, ASSAY_REGISTERS_112, "%112", "%113", "%114", ASSAY_OPERANDS_96("+f", d),
+ASSAY_WGMMA_BOTH(224, ASSAY_REGISTERS_112, "%112", "%113", "%114", ASSAY_OPERANDS_96("+f", d),
                  ASSAY_OPERANDS_16("+f", d, 96))
-ASSAY_WGMMA_BF16(256, ASSAY_REGISTERS_128, "%128", "%129", "%130", ASSAY_OPERANDS_128("+f", d, 0))
+ASSAY_WGMMA_BOTH(256, ASSAY_REGISTERS_128, "%128", "%129", "%130", ASSAY_OPERANDS_128("+f", d, 0))
 
 // d += a * b, with a in registers and b stored with K down its rows, as V is.
 __device__ inline void wgmma_bf16_by_rows(float (&d)[64], const std::uint32_t* a, std::uint64_t b_tile) {
@@ -133,5 +133,14 @@ __device__ inline void wgmma_bf16_by_rows(float (&d)[64], const std::uint32_t* a
                : ASSAY_OPERANDS_64("+f", d, 0) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b_tile));
 }
 // clang-format on
+
+template <bool kFp8, int kCount>
+__device__ void wgmma_of(float (&d)[kCount], std::uint64_t a_tile, std::uint64_t b_tile, bool accumulate) {
+  if constexpr (kFp8) {
+    wgmma_e4m3(d, a_tile, b_tile, accumulate);
+  } else {
+    wgmma_bf16(d, a_tile, b_tile, accumulate);
+  }
+}
 
 }  // namespace assay::kernels

@@ -25,13 +25,14 @@ struct WaveCounters {
   unsigned blocks_done;
 };
 
-// Prefill, in BF16.
+// Prefill, in BF16 or FP8.
 struct WideProductParams {
   TensorMap activations;  // In boxes of a tile.
   TensorMap weights;      // In boxes of half a tile.
   TensorMap residual;     // In boxes of kWideResidualRows rows of a tile, to be prefetched.
   Epilogue epilogue;
-  const float* inverse_rms;  // The norm's factor for each token. Gated products only.
+  const float* inverse_rms;  // The norm's factor for each token. Gated BF16 products only.
+  float scale;  // FP8 only.
   WaveCounters* counters;
   bool is_paced;
   int tokens;
@@ -50,7 +51,9 @@ inline constexpr WideTile kWideGatedTiles[] = {{256, 192}, {128, 256}, {128, 208
 inline constexpr int kWideResidualRows = 8;
 inline constexpr int kWideThreads = 3 * 128;
 // A shallower product is padded with zeros, because a tile is stored during this many slabs of the next.
-inline constexpr int kWideLeastSlabs = 18;
+constexpr int wide_least_slabs(bool is_fp8) { return is_fp8 ? 12 : 18; }
+// A shallow tile is over before blocks can drift, and its operands stay in L2 in any case.
+inline constexpr int kWideLeastSlabsToPace = 64;
 
 constexpr int wide_stage_bytes(int tokens, int features) { return (tokens + features) * kSlabBytes; }
 constexpr int wide_stages(int tokens, int features) { return 226 * 1024 / wide_stage_bytes(tokens, features); }

@@ -91,13 +91,8 @@ struct SkinnyProduct {
       full[at.stage].wait(at.parity);
       wgmma_fence();
 #pragma unroll
-      for (int k = 0; k < kSlabBytes / kWgmmaDepthBytes; ++k) {
-        if constexpr (kFp8) {
-          wgmma_e4m3(sums, a + k * kDescriptorStep, b + k * kDescriptorStep, k > 0 || slab > 0);
-        } else {
-          wgmma_bf16(sums, a + k * kDescriptorStep, b + k * kDescriptorStep, k > 0 || slab > 0);
-        }
-      }
+      for (int k = 0; k < kSlabBytes / kWgmmaDepthBytes; ++k) 
+        wgmma_of<kFp8>(sums, a + k * kDescriptorStep, b + k * kDescriptorStep, k > 0 || slab > 0);
       wgmma_commit();
       wgmma_wait<0>();
       pin_registers(sums);

@@ -1,4 +1,4 @@
-// Prefill's BF16 product, with SwiGLU or the residual applied before the result leaves the registers.
+// Prefill's BF16 or FP8 product, with SwiGLU or the residual applied before the result leaves the registers.
 //
 // Bound    Tensor cores, and in a long run the power limit, so bytes moved cost time even when they are hidden.
 // Mapping  Persistent pairs of blocks. A pair shares its weights, each block fetching half and multicasting it. One
@@ -7,8 +7,11 @@
 //          back along the depth that the last ran forward, and no block may get far ahead of the rest.
 // Output   A finished tile is packed into spare registers and stored a piece at a time during the next. Tiles of 256
 //          tokens move fewer bytes but have no registers to spare, and store at once.
-// Numerics Sums in FP32. The product is rounded to BF16 before its epilogue, as it is on the portable path.
+// Numerics Sums in FP32; FP8 sums stay in the tensor core's shorter accumulator. The product is rounded to BF16 before
+//          its epilogue, as it is on the portable path.
 // Hazard   A stage is written by both blocks, so it is free only when the consumers of both have released it.
+#include <algorithm>
+
 #include "kernels/layer/hopper.cuh"
 #include "kernels/layer/packed.cuh"
 #include "kernels/layer/product.hpp"
@@ -17,7 +20,6 @@ namespace assay::kernels {
 namespace {
 
 constexpr int kConsumers = 2;
-constexpr int kSlabValues = kSlabBytes / 2;
 static_assert(kGateRun == 8);
 
 __device__ uint4 add_packed(uint4 x, uint4 y) {
@@ -57,10 +59,10 @@ struct Pacer {
     if (atomicInc(&counters->blocks_done, gridDim.x - 1) == gridDim.x - 1) counters->tiles_nearly_done = 0;
   }
 };
-static_assert(Pacer::kSlackSlabs < kWideLeastSlabs);
+static_assert(Pacer::kSlackSlabs < kWideLeastSlabsToPace);
 
 // 64 tokens of a finished tile, rounded to BF16, on their way out a piece at a time. A piece is 16 bytes a thread.
-template <int kFeatures, bool kGated>
+template <int kFeatures, bool kGated, bool kFp8>
 struct Drain {
   static constexpr int kRuns = kFeatures / 8;
   static constexpr int kRunsPerPiece = kGated ? 8 : 4;
@@ -78,8 +80,9 @@ struct Drain {
   __device__ void take(const float (&sums)[kFeatures / 2], int own_token, int tile_feature) {
     token = own_token;
     first_feature = tile_feature;
+    const float scale = kFp8 ? p.scale : 1.0F;
 #pragma unroll
-    for (int i = 0; i < kFeatures / 4; ++i) pairs[i] = pack_bf16(sums[2 * i], sums[2 * i + 1]);
+    for (int i = 0; i < kFeatures / 4; ++i) pairs[i] = pack_bf16(sums[2 * i] * scale, sums[2 * i + 1] * scale);
   }
 
   __device__ int feature_of(int piece) const {
@@ -100,9 +103,17 @@ struct Drain {
     const std::uint32_t pair = pairs[2 * run + piece % 2];
     if constexpr (!kGated) return pair;
     const std::uint32_t up = pairs[2 * run + 2 + piece % 2];
-    const float factor = factors[piece % 2];
+    const float factor = kFp8 ? 1.0F : factors[piece % 2];
     return pack_bf16(swiglu(low_bf16(pair) * factor, low_bf16(up) * factor),
                      swiglu(high_bf16(pair) * factor, high_bf16(up) * factor));
+  }
+
+  __device__ void store(std::int64_t index, uint4 bits) const {
+    if constexpr (kGated && kFp8) {
+      store_activations({p.epilogue.output.data, true}, index, unpack(bits));
+    } else {
+      __stcs(reinterpret_cast<uint4*>(static_cast<std::uint16_t*>(p.epilogue.output.data) + index), bits);
+    }
   }
 
   __device__ void step(int index) {
@@ -110,11 +121,10 @@ struct Drain {
       uint4 bits =
           transpose_quad({output_pair(piece, 0), output_pair(piece, 1), output_pair(piece, 2), output_pair(piece, 3)});
       if constexpr (!kGated) bits = add_packed(bits, residuals[piece % kAhead]);
-      if (is_inside(piece))
-        __stcs(reinterpret_cast<uint4*>(static_cast<std::uint16_t*>(p.epilogue.output.data) + index_of(piece)), bits);
+      if (is_inside(piece)) store(index_of(piece), bits);
     }
     if constexpr (kGated) {
-      if (index < 2) factors[index] = token + 8 * index < p.tokens ? p.inverse_rms[token + 8 * index] : 0;
+      if (!kFp8 && index < 2) factors[index] = token + 8 * index < p.tokens ? p.inverse_rms[token + 8 * index] : 0;
     } else if (index < kPieces) {
       const bool has_residual = p.epilogue.residual != nullptr && is_inside(index);
       residuals[index % kAhead] =
@@ -122,16 +132,23 @@ struct Drain {
     }
   }
 
-  __device__ void finish() {
+  // One of kParts even parts of the steps.
+  template <int kParts>
+  __device__ void advance(int part) {
 #pragma unroll
-    for (int index = 0; index < kSteps; ++index) step(index);
+    for (int index = 0; index < kSteps; ++index) {
+      if (index * kParts / kSteps == part) step(index);
+    }
   }
+
+  __device__ void finish() { advance<1>(0); }
 };
 
-template <int kTokens, int kFeatures, bool kGated>
+template <int kTokens, int kFeatures, bool kGated, bool kFp8>
 struct WideProduct {
   static constexpr int kStages = wide_stages(kTokens, kFeatures);
   static constexpr int kBlocks = kTokens / kConsumers / 64;
+  static constexpr int kSlabValues = kFp8 ? kSlabBytes : kSlabBytes / 2;
 
   struct Stage {
     std::uint8_t activations[kTokens * kSlabBytes];
@@ -203,7 +220,7 @@ struct WideProduct {
     for (int k = 0; k < kSlabBytes / kWgmmaDepthBytes; ++k) {
 #pragma unroll
       for (int block = 0; block < kBlocks; ++block) {
-        wgmma_bf16(sums[block], a + block * 64 * kSlabBytes / 16 + k * kDescriptorStep, b + k * kDescriptorStep,
+        wgmma_of<kFp8>(sums[block], a + block * 64 * kSlabBytes / 16 + k * kDescriptorStep, b + k * kDescriptorStep,
                    k > 0 || !is_first);
       }
     }
@@ -214,19 +231,19 @@ struct WideProduct {
   }
 
   __device__ void consume(int consumer) const {
-    using OwnDrain = Drain<kFeatures, kGated>;
-    constexpr int kDrainSteps = kBlocks == 1 ? OwnDrain::kSteps : 1;
+    using OwnDrain = Drain<kFeatures, kGated, kFp8>;
+    constexpr int kDrainSlabs = kBlocks == 1 ? std::min(OwnDrain::kSteps, wide_least_slabs(kFp8)) : 1;
     RingPosition at;
     OwnDrain drain{p};
     for_each_tile([&](Tile tile) {
       float sums[kBlocks][kFeatures / 2];
 #pragma unroll
-      for (int slab = 0; slab < kDrainSteps; ++slab) {
+      for (int slab = 0; slab < kDrainSlabs; ++slab) {
         multiply_slab(sums, consumer, at, slab == 0);
-        if constexpr (kBlocks == 1) drain.step(slab);
+        if constexpr (kBlocks == 1) drain.template advance<kDrainSlabs>(slab);
       }
 #pragma unroll 1
-      for (int slab = kDrainSteps; slab < p.slabs; ++slab) multiply_slab(sums, consumer, at, false);
+      for (int slab = kDrainSlabs; slab < p.slabs; ++slab) multiply_slab(sums, consumer, at, false);
       wgmma_wait<0>();
       release_before(at);
 #pragma unroll
@@ -242,10 +259,9 @@ struct WideProduct {
   }
 };
 
-template <int kTokens, int kFeatures, bool kGated>
+template <int kTokens, int kFeatures, bool kGated, bool kFp8>
 __device__ void wide_product(const WideProductParams& p) {
-  using Product = WideProduct<kTokens, kFeatures, kGated>;
-  static_assert(Drain<kFeatures, kGated>::kSteps <= kWideLeastSlabs);
+  using Product = WideProduct<kTokens, kFeatures, kGated, kFp8>;
   extern __shared__ __align__(1024) std::uint8_t stages[];
   __shared__ Mbarrier full[Product::kStages];
   __shared__ Mbarrier empty[Product::kStages];
@@ -275,11 +291,12 @@ __device__ void wide_product(const WideProductParams& p) {
 
 }  // namespace
 
-#define ASSAY_WIDE_PRODUCT(name, tokens, features, gated)                                      \
-  extern "C" __global__ void __launch_bounds__(kWideThreads, 1)                                \
-      layer_wide_##name##_##tokens##x##features(const __grid_constant__ WideProductParams p) { \
-    wide_product<tokens, features, gated>(p);                                                  \
+#define ASSAY_WIDE_PRODUCT_IN(type, fp8, name, tokens, features, gated) \
+  extern "C" __global__ void __launch_bounds__(kWideThreads, 1) \
+      layer_wide_##type##_##name##_##tokens##x##features(const __grid_constant__ WideProductParams p) { \
+    wide_product<tokens, features, gated, fp8>(p); \
   }
+#define ASSAY_WIDE_PRODUCT(...) ASSAY_WIDE_PRODUCT_IN(bf16, false, __VA_ARGS__) ASSAY_WIDE_PRODUCT_IN(fp8, true, __VA_ARGS__)
 ASSAY_WIDE_PRODUCT(plain, 128, 128, false)
 ASSAY_WIDE_PRODUCT(plain, 128, 224, false)
 ASSAY_WIDE_PRODUCT(plain, 128, 256, false)

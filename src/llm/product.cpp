@@ -41,13 +41,17 @@ TensorMap residual_map(const Product& product, std::uint32_t tile_features) {
        .swizzle_bytes = 0});
 }
 
+std::string wgmma_mnemonic(bool is_fp8, int columns) {
+  return is_fp8 ? fmt::format("QGMMA.64x{}x32.F32.E4M3.E4M3", columns) : fmt::format("HGMMA.64x{}x16.F32.BF16", columns);
+}
+
 }  // namespace
 
 ProductPlanner::ProductPlanner(KernelShelf& shelf, const LayerShard& shard, int max_tokens)
     : shelf_(&shelf), inverse_rms_(sizeof(float) * max_tokens), wave_counters_(std::vector<kernels::WaveCounters>(1)) {
   const auto tokens = static_cast<std::size_t>(max_tokens);
   if (shard.is_fp8()) normalised_ = DeviceBuffer(tokens * shard.hidden);
-  if (shard.is_fp8() || !shelf.uses_hopper()) gate_up_ = DeviceBuffer(tokens * 2 * shard.ffn * sizeof(std::uint16_t));
+  if (!shelf.uses_hopper()) gate_up_ = DeviceBuffer(tokens * 2 * shard.ffn * sizeof(std::uint16_t));
 }
 
 const float* ProductPlanner::add(Operations& operations, Product product) {
@@ -63,7 +67,7 @@ const float* ProductPlanner::add(Operations& operations, Product product) {
   }
   if (is_skinny) {
     operations.push_back(skinny(product));
-  } else if (shelf_->uses_hopper() && !is_fp8) {
+  } else if (shelf_->uses_hopper()) {
     operations.push_back(wide(product));
   } else {
     add_library(operations, product, factors);
@@ -112,13 +116,12 @@ Operation ProductPlanner::skinny(const Product& product) const {
                           .cluster = grid_of(tiling.splits)};
   const Kernel& kernel = shelf_->get("layer/skinny_product_sm90a",
                                      fmt::format("layer_skinny_{}_{}", is_fp8 ? "fp8" : "bf16", tiling.padded_tokens));
-  const std::string mma = is_fp8 ? fmt::format("QGMMA.64x{}x32.F32.E4M3.E4M3", tiling.padded_tokens)
-                                 : fmt::format("HGMMA.64x{}x16.F32.BF16", tiling.padded_tokens);
-  return launch_of(product.name, kernel, {mma, "UTMALDG.2D"}, shape, params);
+  return launch_of(product.name, kernel, {wgmma_mnemonic(is_fp8, tiling.padded_tokens), "UTMALDG.2D"}, shape, params);
 }
 
 Operation ProductPlanner::wide(const Product& product) const {
   const WeightMatrix& weights = *product.weights;
+  const bool is_fp8 = weights.type == Element::e4m3;
   const ProductSize size = size_of(product);
   const WideTiling tiling = tile_wide_product(size, shelf_->device().sm_count);
   const kernels::WideProductParams params{
@@ -127,11 +130,12 @@ Operation ProductPlanner::wide(const Product& product) const {
       .residual = residual_map(product, tiling.tile_features),
       .epilogue = product.epilogue,
       .inverse_rms = inverse_rms_.data<float>(),
+      .scale = weights.product_scale,
       .counters = wave_counters_.data<kernels::WaveCounters>(),
       .is_paced = tiling.is_paced,
       .tokens = size.tokens,
       .features = size.features,
-      .slabs = std::max(size.slabs, kernels::kWideLeastSlabs),
+      .slabs = std::max(size.slabs, kernels::wide_least_slabs(is_fp8)),
       .band_pairs = tiling.band_pairs};
   const int shared_bytes = kernels::wide_stages(tiling.tile_tokens, tiling.tile_features) *
                            kernels::wide_stage_bytes(tiling.tile_tokens, tiling.tile_features);
@@ -140,10 +144,10 @@ Operation ProductPlanner::wide(const Product& product) const {
                           .shared_bytes = static_cast<std::size_t>(shared_bytes),
                           .cluster = grid_of(2)};
   const Kernel& kernel = shelf_->get("layer/wide_product_sm90a",
-                                     fmt::format("layer_wide_{}_{}x{}", product.epilogue.gated ? "gated" : "plain",
+                                     fmt::format("layer_wide_{}_{}_{}x{}", is_fp8 ? "fp8" : "bf16", product.epilogue.gated ? "gated" : "plain",
                                                  tiling.tile_tokens, tiling.tile_features));
   return launch_of(product.name, kernel,
-                   {fmt::format("HGMMA.64x{}x16.F32.BF16", tiling.tile_features), "UTMALDG.2D.MULTICAST"}, shape,
+                   {wgmma_mnemonic(is_fp8, tiling.tile_features), "UTMALDG.2D.MULTICAST"}, shape,
                    params);
 }
 

@@ -66,8 +66,6 @@ NormTiling tile_qknorm(int segment_width, bool is_in_whole_vectors) {
 
 WideTiling tile_wide_product(const ProductSize& size, int sm_count) {
   constexpr int kBandTokens = 2048;
-  // A shallow tile is over before blocks can drift, and its operands stay in L2 in any case.
-  constexpr int kLeastSlabsToPace = 64;
   WideTiling best;
   double least_cost = std::numeric_limits<double>::infinity();
   for (const kernels::WideTile& tile :
@@ -77,7 +75,7 @@ WideTiling tile_wide_product(const ProductSize& size, int sm_count) {
     if (cost >= least_cost) continue;
     least_cost = cost;
     best = {tile.tokens, tile.features, kBandTokens / (2 * tile.tokens), 2 * std::min(pairs, sm_count / 2),
-            size.slabs >= kLeastSlabsToPace};
+            size.slabs >= kernels::kWideLeastSlabsToPace};
   }
   return best;
 }
