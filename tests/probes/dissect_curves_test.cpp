@@ -103,7 +103,7 @@ TEST(DissectKernels, EveryTargetHasTheAccessesThatTheProbesName) {
       {"dissect/scheduling", "churn", "IMAD"},
       {"dissect/scheduling", "reside_holding_1", "ATOMG"},
       {"dissect/scheduling", "reside_holding_1", "NANOSLEEP"},
-      {"nvfp4/dequantising", "dequantising_gemm_sparse", "HMMA.16816.F32"}};
+      {"nvfp4/dequantising", "widen_nvfp4", "STG.E.128"}};
   for (const Cubin& cubin : all_cubins()) {
     for (const auto& [file, kernel, mnemonic] : wanted) {
       if (cubin.file != file || !cubin.has_listing()) continue;

@@ -112,7 +112,7 @@ void report_rates(const ProbeContext& context, const Variant& variant, const Gem
               .check = [&] { return checked.check(); },
               .code = checked.gemm().code(),
               .limit_per_sm_per_clock =
-                  operations_per_sm_per_clock(context.device.capability, "tensor", is_widened ? "fp16" : "fp4"),
+                  operations_per_sm_per_clock(context.device.capability, "tensor", is_widened ? "bf16" : "fp4"),
               .detail = checked.gemm().detail()};
   trial.detail["plot"] = dissect::grid_plot(fmt::format("NVFP4 GEMM, {}", variant.label()), "shape", "timing");
   if (trial.limit_per_sm_per_clock && variant.is_sparse && !is_widened) *trial.limit_per_sm_per_clock *= 2;

@@ -1,4 +1,4 @@
-// The two GEMMs whose kernels are ours.
+// Our own GEMM on packed operands.
 #include "kernels/nvfp4/gemm.hpp"
 #include "probes/dissect/instruction_matrix.hpp"
 #include "probes/nvfp4/gemm.hpp"
@@ -6,9 +6,9 @@
 namespace assay::nvfp4 {
 namespace {
 
-class TiledGemm final : public Bf16Gemm {
+class PackedGemm final : public Bf16Gemm {
  public:
-  TiledGemm(const Device& device, const DeviceOperands& operands, ExpectedCode code, std::size_t shared_bytes)
+  PackedGemm(const Device& device, const DeviceOperands& operands, ExpectedCode code, std::size_t shared_bytes)
       : Bf16Gemm(device, operands.size),
         code_(std::move(code)),
         shape_{.grid = blocks(operands.size.m / kTile * (operands.size.n / kTile)),
@@ -36,12 +36,6 @@ class TiledGemm final : public Bf16Gemm {
 
 }  // namespace
 
-std::unique_ptr<Gemm> make_dequantising_gemm(const Device& device, const DeviceOperands& operands) {
-  const Kernel kernel(device, "nvfp4/dequantising",
-                      operands.is_sparse ? "dequantising_gemm_sparse" : "dequantising_gemm_dense");
-  return std::make_unique<TiledGemm>(device, operands, ExpectedCode{kernel, {"HMMA.16816.F32", "LDSM"}}, 0);
-}
-
 bool has_packed_instruction(const Device& device) {
   return runnable_cubin("nvfp4/packed", device.capability) != nullptr;
 }
@@ -53,7 +47,7 @@ std::unique_ptr<Gemm> make_packed_gemm(const Device& device, const DeviceOperand
 
   const std::string product =
       dissect::instruction_named(is_sparse ? "mma_mxf4nvf4_sparse" : "mma_mxf4nvf4").native.front();
-  return std::make_unique<TiledGemm>(device, operands, ExpectedCode{kernel, {product, "LDGSTS", "LDSM"}},
+  return std::make_unique<PackedGemm>(device, operands, ExpectedCode{kernel, {product, "LDGSTS", "LDSM"}},
                                      is_sparse ? kPipelineBytes<true> : kPipelineBytes<false>);
 }
 
