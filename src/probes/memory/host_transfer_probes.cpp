@@ -2,6 +2,7 @@
 
 #include "probes/memory/memory_probes.hpp"
 #include "probes/memory/stream_array.hpp"
+#include "run/processor_binding.hpp"
 
 namespace assay {
 namespace {
@@ -48,6 +49,8 @@ void measure_host_link(const ProbeContext& context, bool to_device, bool sweep) 
                                     kLargestTransferBytes};
   if (context.sampling.check_only) sizes.resize(1);
   if (!sweep) sizes = {sizes.back()};
+  // Memory on another socket would add that link to the GPU's.
+  const auto binding = ProcessorBinding::near_device(context.device.pci_address);
   measure_transfers(context, to_device, "pinned", allocate_pinned(sizes.back()).get(), sizes);
   if (sweep) measure_transfers(context, to_device, "pageable", std::vector<std::byte>(sizes.back()).data(), sizes);
 }
