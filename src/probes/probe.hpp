@@ -34,6 +34,8 @@ struct Probe {
   std::vector<std::string> ids;
   std::string summary;
   double deadline_s = 120;
+  // For one that needs much host memory, since libraries never give back theirs.
+  bool wants_fresh_worker = false;
   std::function<void(ProbeContext&)> run;
 };
 

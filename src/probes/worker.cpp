@@ -1,7 +1,6 @@
 #include "probes/worker.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -42,13 +41,6 @@ Json describe_libraries() {
     libraries["cublaslt"] = nullptr;
   }
   return libraries;
-}
-
-// Libraries never give their host memory back, but a fresh worker starts without it.
-bool has_grown_large() {
-  constexpr long kLargeKib = 512 << 10;
-  rusage usage{};
-  return getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss > kLargeKib;
 }
 
 // False when the process should not touch the GPU again.
@@ -96,10 +88,11 @@ void run_probes(const Arguments& arguments, int device_index, const std::vector<
   for (const std::string& key : keys) {
     const auto probe = std::ranges::find(probes, key, &Probe::key);
     if (probe == probes.end()) throw std::logic_error("the worker has no probe " + key);
+    if (probe->wants_fresh_worker && key != keys.front()) return;
     send_begin(key);
     const bool can_continue = run_probe(*probe, context);
     send_finish(key);
-    if (!can_continue || has_grown_large()) return;
+    if (!can_continue) return;
   }
 }
 

@@ -22,6 +22,7 @@ Probe decode_probe(const decode::DecodePlan& plan) {
           .summary = fmt::format("Batch-1 decode of {}, with {}{} weights", plan.model.shape.name,
                                  plan.files.empty() ? "synthetic " : "", plan.model.weights_name),
           .deadline_s = 120 + seconds_per_gigabyte * static_cast<double>(plan.model.stored_bytes()) / 1e9,
+          .wants_fresh_worker = true,
           .run = [plan](ProbeContext& context) { decode::measure_decode(context, plan); }};
 }
 
