@@ -17,11 +17,11 @@ Suite faults_suite();
 
 std::vector<Suite> all_suites() {
   std::vector<Suite> suites;
-  // Ceilings
+  // Ceilings. A hot card's GEMM is a few percent slower, so it goes before the longest loads.
   suites.push_back(memory_suite());
+  suites.push_back(gemm_suite());
   suites.push_back(vector_suite());
   suites.push_back(tensor_suite());
-  suites.push_back(gemm_suite());
   suites.push_back(launch_suite());
 
   // LLM kernels
