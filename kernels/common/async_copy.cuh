@@ -60,6 +60,13 @@ __device__ inline void bulk_prefetch_to_l2(const void* global, unsigned bytes) {
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(bytes) : "memory");
 }
 
+// The same for a kernel that every target has. It does nothing before sm_90.
+__device__ inline void prefetch_run(const void* global, unsigned bytes) {
+#if __CUDA_ARCH__ >= 900
+  bulk_prefetch_to_l2(global, bytes);
+#endif
+}
+
 __device__ inline void commit_bulk_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
 // Returns when all but the last kPending groups have read their shared memory, which may then be reused.

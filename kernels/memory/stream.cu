@@ -2,9 +2,11 @@
 //
 // Bound    Memory. Useful bytes are each array once.
 // Mapping  A block owns one contiguous tile of kUnroll vectors a thread, and the grid covers the array once. Blocks
-//          start in order, so the accesses in flight stay within a narrow band of DRAM pages.
+//          start in order, so the accesses in flight stay within a narrow band of DRAM pages. Fewer blocks at
+//          a time narrow it further, and a prefetch into L2 then hides the latency.
 // Hazard   There are no bounds checks: the launcher makes the count a whole number of tiles.
 
+#include "kernels/common/async_copy.cuh"
 #include "kernels/common/ptx.cuh"
 #include "kernels/memory/stream.hpp"
 
@@ -26,6 +28,13 @@ template <int kUnroll>
 __device__ void load_tile(const void* array, std::uint64_t first, uint4 (&values)[kUnroll]) {
 #pragma unroll
   for (int i = 0; i < kUnroll; ++i) values[i] = static_cast<const uint4*>(array)[first + i * blockDim.x];
+}
+
+template <int kUnroll>
+__device__ void prefetch_later_tile(const StreamParams& params, const void* array, std::uint64_t first) {
+  const unsigned tile = blockDim.x * kUnroll;
+  if (params.lead > 0 && threadIdx.x == 0 && first + params.lead + tile <= params.first + params.count)
+    prefetch_run(static_cast<const uint4*>(array) + first + params.lead, tile * kStreamVectorBytes);
 }
 
 __device__ void add_to_checksum(StreamTally* tally, std::uint32_t sum) {
@@ -68,6 +77,7 @@ __device__ void copy_tile(const StreamParams& params) {
   const std::uint64_t first = first_vector_of_thread<kUnroll>(params);
   uint4 values[kUnroll];
   load_tile(params.a, first, values);
+  prefetch_later_tile<kUnroll>(params, params.a, first);
 #pragma unroll
   for (int i = 0; i < kUnroll; ++i) static_cast<uint4*>(params.out)[first + i * blockDim.x] = values[i];
 }
@@ -79,6 +89,8 @@ __device__ void triad_tile(const StreamParams& params) {
   uint4 b[kUnroll];
   load_tile(params.a, first, a);
   load_tile(params.b, first, b);
+  prefetch_later_tile<kUnroll>(params, params.a, first);
+  prefetch_later_tile<kUnroll>(params, params.b, first);
   const auto combine = [](std::uint32_t x, std::uint32_t y) {
     return fmaf(kTriadScale, __uint_as_float(y), __uint_as_float(x));
   };

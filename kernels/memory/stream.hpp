@@ -44,6 +44,7 @@ struct StreamParams {
   std::uint64_t first;
   std::uint64_t count;
   std::uint64_t wrap_mask;  // Reading only: all ones, or one less than the vectors that are to stay in L2.
+  std::uint64_t lead;       // Copy and triad: vectors by which a prefetch runs ahead of the loads. Zero is none.
   StreamContent content;
 };
 

@@ -16,7 +16,9 @@ struct QkNormParams {
   std::uint32_t lanes_log2;  // Threads that share a segment.
   float scale;
   float epsilon;
-  std::uint32_t prefetch_blocks;  // The first wave, which can fetch while the kernel before it drains.
+  std::uint32_t first_wave_blocks;  // Which can fetch while the kernel before it drains,
+  std::uint32_t first_waves;        // for this many waves.
+  std::uint32_t lead_segments;      // After that, a block fetches this far ahead of itself.
   bool is_tiny;  // The next kernel may move in at once. Any larger, and it would take places that this one needs.
   bool streams_output;  // L2 evicts the output first, so that it does not push out input that is still to be read.
 };

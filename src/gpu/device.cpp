@@ -29,6 +29,11 @@ std::optional<double> DeviceProperties::pin_bandwidth() const {
   return 2 * memory_clock_hz * memory_bus_bits / 8;
 }
 
+std::size_t DeviceProperties::shared_bytes_to_allow(int blocks_per_sm) const {
+  // The driver takes a little more for each block, which is what keeps one more out.
+  return blocks_per_sm > 0 ? shared_bytes_per_block / (blocks_per_sm + 1) : 0;
+}
+
 int device_count() {
   int count = 0;
   const cudaError_t result = cudaGetDeviceCount(&count);

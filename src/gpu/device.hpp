@@ -26,6 +26,8 @@ struct DeviceProperties {
 
   // Memory clock times bus width, on both edges. Empty where the driver gives neither.
   std::optional<double> pin_bandwidth() const;
+  // What a block should ask for, and leave unused, so that an SM holds no more of them. Zero blocks is no limit.
+  std::size_t shared_bytes_to_allow(int blocks_per_sm) const;
 };
 
 // Throws Unavailable, with the cause, when there is no driver or no GPU.

@@ -20,18 +20,21 @@ bool is_in_whole_vectors(const QkNorm& norm) {
   return addresses % 16 == 0 && (norm.row_stride | norm.segment_width()) % kernels::kQkNormVectorValues == 0;
 }
 
+std::string norm_kernel_name(const NormTiling& tiling) {
+  if (tiling.vectors == 0) return "qknorm_any";
+  return fmt::format("qknorm_{}x{}", tiling.blocks_per_sm > 0 ? "streaming_" : "", tiling.vectors);
+}
+
 }  // namespace
 
 Operation plan_qknorm(KernelShelf& shelf, const QkNorm& norm) {
-  const NormTiling tiling = tile_qknorm(norm.segment_width(), is_in_whole_vectors(norm));
-  const Kernel& kernel =
-      shelf.get("norm/qknorm", tiling.vectors > 0 ? fmt::format("qknorm_x{}", tiling.vectors) : "qknorm_any");
-  const auto blocks = static_cast<int>(ceil_div<std::int64_t>(norm.segments(), tiling.threads / tiling.lanes));
-  const int first_wave = shelf.device().sm_count * kernel.resident_blocks_per_sm(tiling.threads);
+  constexpr std::size_t kLeadBytes = 3 << 20;
+  constexpr std::uint32_t kFirstWaves = 3;
+  const Device& device = shelf.device();
   const std::size_t output_bytes = sizeof(std::uint16_t) * norm.rows * norm.width;
-  const std::size_t l2_bytes = shelf.device().l2_bytes;
-  // A grid of a few waves is over too soon for the prefetch to repay its instructions.
-  constexpr int kLeastWavesToPrefetch = 4;
+  const NormTiling tiling = tile_qknorm(norm.segment_width(), is_in_whole_vectors(norm), shelf.uses_hopper() && 2 * output_bytes > device.l2_bytes);
+  const Kernel& kernel = shelf.get("norm/qknorm", norm_kernel_name(tiling));
+  const auto blocks = static_cast<int>(ceil_div<std::int64_t>(norm.segments(), tiling.threads / tiling.lanes));
   const kernels::QkNormParams params{
       .input = norm.input,
       .output = norm.output,
@@ -43,11 +46,13 @@ Operation plan_qknorm(KernelShelf& shelf, const QkNorm& norm) {
       .lanes_log2 = static_cast<std::uint32_t>(std::countr_zero(static_cast<unsigned>(tiling.lanes))),
       .scale = norm.scale,
       .epsilon = norm.epsilon,
-      .prefetch_blocks = static_cast<std::uint32_t>(blocks >= kLeastWavesToPrefetch * first_wave ? first_wave : 0),
-      .is_tiny = blocks <= shelf.device().sm_count / 4,
-      .streams_output = output_bytes > l2_bytes / 4 && output_bytes < l2_bytes};
+      .first_wave_blocks = static_cast<std::uint32_t>(device.sm_count * tiling.blocks_per_sm),
+      .first_waves = kFirstWaves,
+      .lead_segments = static_cast<std::uint32_t>(kLeadBytes / sizeof(std::uint16_t) / norm.segment_width()),
+      .is_tiny = blocks <= device.sm_count / 4,
+      .streams_output = output_bytes > device.l2_bytes / 4 && output_bytes < device.l2_bytes};
   const std::vector<std::string> mnemonics = {tiling.vectors > 0 ? "STG.E.128" : "STG.E.U16", "MUFU.RSQ"};
-  return launch_of("qknorm", kernel, mnemonics, {.grid = grid_of(blocks), .block = grid_of(tiling.threads)}, params);
+  return launch_of("qknorm", kernel, mnemonics, {.grid = grid_of(blocks), .block = grid_of(tiling.threads), .shared_bytes = device.shared_bytes_to_allow(tiling.blocks_per_sm)}, params);
 }
 
 double qknorm_error(const QkNorm& norm, std::span<const float> input, std::span<const float> weight,

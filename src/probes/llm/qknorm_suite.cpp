@@ -152,7 +152,8 @@ void measure_cold(const ProbeContext& context, const NormView& view, std::int64_
 
 void measure_view(const ProbeContext& context, const NormView& view) {
   if (context.sampling.check_only) {
-    for (const std::int64_t rows : {1, 301}) measure_replay(context, view, rows);
+    const auto rows_to_stream = static_cast<std::int64_t>(context.device.l2_bytes / 4 / view.width) + 3;
+    for (const std::int64_t rows : {std::int64_t{1}, std::int64_t{301}, rows_to_stream}) measure_replay(context, view, rows);
     return;
   }
   for (const std::int64_t rows : view.rows) measure_replay(context, view, rows);

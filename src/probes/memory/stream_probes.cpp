@@ -27,13 +27,22 @@ struct StreamOperation {
   Json conditions = Json::object();
 };
 
+// One way to run a kernel.
+struct StreamPace {
+  unsigned threads = 0;
+  int blocks_per_sm = 0;  // Zero is no limit.
+  std::size_t lead_bytes = 0;
+};
+
 struct StreamLaunch {
   Kernel kernel;
   int unroll;
   unsigned threads;
-  std::size_t shared_bytes;  // Unused, but it limits the blocks on an SM.
+  std::size_t shared_bytes;
+  std::size_t lead_bytes;
 
-  void operator()(const StreamParams& params) const {
+  void operator()(StreamParams params) const {
+    params.lead = lead_bytes / kStreamVectorBytes;
     kernel.launch({.grid = blocks(params.count / (std::size_t{threads} * unroll)),
                    .block = {threads},
                    .shared_bytes = shared_bytes},
@@ -41,23 +50,27 @@ struct StreamLaunch {
   }
 };
 
+std::vector<StreamPace> paces_to_try(const StreamOperation& operation) {
+  std::vector<StreamPace> paces = {{256}, {512}, {1024}, {128, 14}, {256, 7}, {256, 6}, {256, 5}, {256, 4}, {512, 3}};
+  if (operation.inputs == 0 || !operation.output) return paces;
+  for (const std::size_t lead_mib : {2, 3, 4}) {
+    for (const auto& [threads, blocks_per_sm] : {std::pair{512U, 1}, {256U, 2}, {128U, 4}, {256U, 3}, {256U, 4}})
+      paces.push_back({threads, blocks_per_sm, (lead_mib << 20) / operation.inputs});
+  }
+  return paces;
+}
+
 // DRAM turns from reading to writing less often with just enough accesses in flight, and how many that is differs
 // between cards. Trying each way takes milliseconds.
 StreamLaunch fastest_launch(const ProbeContext& context, const StreamOperation& operation, StreamParams params) {
-  // Threads of a block, and the most blocks on an SM, where zero is no limit.
-  constexpr std::pair<unsigned, std::size_t> kOccupancies[] = {{256, 0}, {512, 0}, {1024, 0}, {128, 14}, {256, 7},
-                                                               {256, 6}, {256, 5}, {256, 4},  {512, 3}};
-  constexpr std::size_t kDriverSharedBytes = 1024;
   params.count = std::min<std::uint64_t>(params.count, (std::uint64_t{4} << 30) / kStreamVectorBytes);
   std::optional<StreamLaunch> best;
   double best_s = 0;
   for (const int unroll : operation.unrolls) {
     const Kernel kernel(context.device, "memory/stream", fmt::format("stream_{}_{}", operation.name, unroll));
-    for (const auto& [threads, resident] : kOccupancies) {
-      const StreamLaunch launch{
-          kernel, unroll, threads,
-          resident > 0 ? context.device.shared_bytes_per_block / resident - kDriverSharedBytes : 0};
-      std::array<double, 5> times{};
+    for (const StreamPace& pace : paces_to_try(operation)) {
+      const StreamLaunch launch{kernel, unroll, pace.threads, context.device.shared_bytes_to_allow(pace.blocks_per_sm), pace.lead_bytes};
+      std::array<double, 3> times{};
       for (double& time_s : times) time_s = time_on_gpu(context.device, [&] { launch(params); });
       if (best && median(times) >= best_s) continue;
       best = launch;
@@ -169,7 +182,7 @@ void measure_stream(const ProbeContext& context, const StreamOperation& operatio
                                 size_bytes == array_bytes && !is_constant);
     if (is_constant) trial.detail.erase("plot");
     if (const auto& launch = bench.launch())
-      trial.detail.update({{"threads", launch->threads}, {"shared_bytes", launch->shared_bytes}});
+      trial.detail.update({{"threads", launch->threads}, {"shared_bytes", launch->shared_bytes}, {"lead_bytes", launch->lead_bytes}});
     context.report(run_trial(context, trial));
   }
 }
