@@ -65,8 +65,6 @@ __device__ inline float sum_of_squares(const Float8& x) {
   return sum;
 }
 
-__device__ inline void prefetch_line(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
-
 __device__ inline uint4 load_bits(const std::uint16_t* address) { return *reinterpret_cast<const uint4*>(address); }
 __device__ inline Float8 load_bf16(const std::uint16_t* address) { return unpack(load_bits(address)); }
 __device__ inline void store_bf16(std::uint16_t* address, const Float8& x) {

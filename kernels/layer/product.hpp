@@ -4,12 +4,11 @@
 
 #include "kernels/common/tensor_map.hpp"
 #include "kernels/layer/activations.hpp"
+#include "kernels/layer/weight_layout.hpp"
 
-// Hopper's products of activations [tokens, depth] with weights [features, depth].
+// Hopper's products of activations [tokens, depth] with weights [features, depth]. The weights lie by slabs, and their
+// map is [slabs x features, a slab]. So a tile past the last feature holds other weights, whose results nobody reads.
 namespace assay::kernels {
-
-// Both operands arrive in slabs of this much depth, which is one swizzled row.
-inline constexpr int kSlabBytes = 128;
 
 // What becomes of a product on its way out.
 struct Epilogue {

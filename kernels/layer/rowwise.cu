@@ -105,7 +105,7 @@ extern "C" __global__ void __launch_bounds__(kRowwiseThreads) layer_embed(const 
   const std::int64_t row = p.wraps ? p.tokens[blockIdx.x] % p.rows : p.tokens[blockIdx.x] - p.first_row;
   uint4* output = reinterpret_cast<uint4*>(p.output + std::int64_t{blockIdx.x} * p.width);
   for (int i = threadIdx.x; i < p.width / 8; i += kRowwiseThreads) {
-    output[i] = row >= 0 && row < p.rows ? load_bits(p.table + row * p.width + 8 * i) : uint4{};
+    output[i] = row >= 0 && row < p.rows ? load_bits(p.table + p.layout.offset_bytes(row, 16 * i) / 2) : uint4{};
   }
 }
 

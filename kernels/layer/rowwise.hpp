@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/layer/activations.hpp"
+#include "kernels/layer/weight_layout.hpp"
 
 namespace assay::kernels {
 
@@ -49,6 +50,7 @@ struct SwigluParams {
 struct EmbedParams {
   const std::int32_t* tokens;
   const std::uint16_t* table;
+  WeightLayout layout;
   std::uint16_t* output;
   int first_row;
   int rows;

@@ -56,9 +56,10 @@ struct SkinnyProduct {
 
   __device__ void produce() const {
     const auto depth_of = [&](int slab) { return (first_slab + slab) * kSlabValues; };
+    const auto row_of = [&](int slab) { return (first_slab + slab) * p.features + first_feature; };
     const auto load_weights = [&](int slab, int stage) {
       full[stage].arrive_expecting(stage_bytes());
-      tma_load_once(weights(stage), p.weights, depth_of(slab), first_feature, full[stage]);
+      tma_load_once(weights(stage), p.weights, 0, row_of(slab), full[stage]);
     };
     const auto load_activations = [&](int slab, int stage) {
       tma_load(activations(stage), p.activations, depth_of(slab), 0, full[stage]);
@@ -68,7 +69,7 @@ struct SkinnyProduct {
     for (int slab = 0; slab < early; ++slab) load_weights(slab, slab);
 #pragma unroll 1
     for (int slab = early; slab < min(slabs, early + p.prefetch_slabs); ++slab)
-      tma_prefetch(p.weights, depth_of(slab), first_feature);
+      tma_prefetch(p.weights, 0, row_of(slab));
     wait_for_predecessor();
 #pragma unroll 1
     for (int slab = 0; slab < early; ++slab) load_activations(slab, slab);

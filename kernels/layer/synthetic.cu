@@ -16,11 +16,10 @@ extern "C" __global__ void layer_synthetic(const SyntheticParams p) {
   for (std::uint32_t pair = threadIdx.x; pair < p.columns / 2; pair += blockDim.x) {
     const float low = value_at(p.first_column + 2 * pair);
     const float high = value_at(p.first_column + 2 * pair + 1);
-    const std::int64_t index = stored_row * (p.columns / 2) + pair;
     if (p.fp8_scale != 0) {
-      static_cast<std::uint16_t*>(p.output)[index] = pack_e4m3(low * p.fp8_scale, high * p.fp8_scale);
+      *reinterpret_cast<std::uint16_t*>(p.output + p.layout.offset_bytes(stored_row, 2 * pair)) = pack_e4m3(low * p.fp8_scale, high * p.fp8_scale);
     } else {
-      static_cast<std::uint32_t*>(p.output)[index] = pack_bf16(low, high);
+      *reinterpret_cast<std::uint32_t*>(p.output + p.layout.offset_bytes(stored_row, 4 * pair)) = pack_bf16(low, high);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/layer/activations.hpp"
+#include "kernels/layer/weight_layout.hpp"
 
 // Synthetic tensors. A value depends only on its tensor's key and its place in the unsharded tensor, and is made with
 // integers alone, so every rank, the CPU reference and scripts/compare_layer.py agree on it exactly.
@@ -33,7 +34,8 @@ constexpr float synthetic_gain(std::uint32_t key, std::uint32_t column) {
 
 // Writes a block of a synthetic matrix: bf16(normal * deviation), times the column's gain if any.
 struct SyntheticParams {
-  void* output;
+  std::uint8_t* output;
+  WeightLayout layout;
   float fp8_scale;  // 0 writes BF16; otherwise E4M3 of the value times this.
   std::uint32_t key;
   float deviation;

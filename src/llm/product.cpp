@@ -13,22 +13,29 @@ ProductSize size_of(const Product& product) {
   const WeightMatrix& weights = *product.weights;
   return {product.tokens,
           weights.features,
-          ceil_div(weights.depth * element_bytes(weights.type), kernels::kSlabBytes),
+          weights.slabs(),
           product.epilogue.gated,
           product.norm_epsilon.has_value(),
           product.norm_epsilon && weights.type == Element::bf16};
 }
 
-TensorMap slab_map(const void* data, const WeightMatrix& like, std::uint64_t rows, std::uint32_t box_rows,
-                   int fetch_bytes = 128) {
-  const int value_bytes = element_bytes(like.type);
-  const auto depth = static_cast<std::uint64_t>(like.depth);
-  return make_tensor_map({.data = data,
+TensorMap activation_map(const Product& product, std::uint32_t box_tokens) {
+  const WeightMatrix& weights = *product.weights;
+  const int value_bytes = element_bytes(weights.type);
+  return make_tensor_map({.data = product.input,
                           .element_bytes = value_bytes,
-                          .extents = {depth, rows},
-                          .strides_bytes = {depth * value_bytes},
-                          .box = {static_cast<std::uint32_t>(kernels::kSlabBytes / value_bytes), box_rows},
-                          .fetch_bytes = fetch_bytes});
+                          .extents = {static_cast<std::uint64_t>(weights.depth), static_cast<std::uint64_t>(product.tokens)},
+                          .strides_bytes = {static_cast<std::uint64_t>(weights.row_bytes())},
+                          .box = {static_cast<std::uint32_t>(kernels::kSlabBytes / value_bytes), box_tokens}});
+}
+
+TensorMap weight_map(const WeightMatrix& weights, std::uint32_t box_features) {
+  return make_tensor_map({.data = weights.values.data(),
+                          .element_bytes = 1,
+                          .extents = {kernels::kSlabBytes, weights.values.size_bytes() / kernels::kSlabBytes},
+                          .strides_bytes = {kernels::kSlabBytes},
+                          .box = {kernels::kSlabBytes, box_features},
+                          .fetch_bytes = 256});
 }
 
 TensorMap residual_map(const Product& product, std::uint32_t tile_features) {
@@ -94,8 +101,8 @@ Operation ProductPlanner::skinny(const Product& product) const {
   const ProductSize size = size_of(product);
   const SkinnyTiling tiling = tile_skinny_product(size, shelf_->device().sm_count);
   const kernels::SkinnyProductParams params{
-      .activations = slab_map(product.input, weights, size.tokens, tiling.padded_tokens),
-      .weights = slab_map(weights.values.data(), weights, size.features, tiling.tile_features, 256),
+      .activations = activation_map(product, tiling.padded_tokens),
+      .weights = weight_map(weights, tiling.tile_features),
       .epilogue = product.epilogue,
       .scale = weights.product_scale,
       .normalise = size.normalises,
@@ -125,8 +132,8 @@ Operation ProductPlanner::wide(const Product& product) const {
   const ProductSize size = size_of(product);
   const WideTiling tiling = tile_wide_product(size, shelf_->device().sm_count);
   const kernels::WideProductParams params{
-      .activations = slab_map(product.input, weights, size.tokens, tiling.tile_tokens),
-      .weights = slab_map(weights.values.data(), weights, size.features, tiling.tile_features / 2),
+      .activations = activation_map(product, tiling.tile_tokens),
+      .weights = weight_map(weights, tiling.tile_features / 2),
       .residual = residual_map(product, tiling.tile_features),
       .epilogue = product.epilogue,
       .inverse_rms = inverse_rms_.data<float>(),

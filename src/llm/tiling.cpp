@@ -51,11 +51,17 @@ double wide_cost(const kernels::WideTile& tile, int waves) {
 
 }  // namespace
 
-NormTiling tile_qknorm(int segment_width, bool is_in_whole_vectors) {
+NormTiling tile_qknorm(int segment_width, bool is_in_whole_vectors, bool may_stream) {
   constexpr int kLeastThreads = 128;
+  constexpr int kStreamingThreadsPerSm = 512;
   const auto lanes_for = [&](int values_each) {
     return static_cast<int>(std::bit_ceil(static_cast<unsigned>(ceil_div(segment_width, values_each))));
   };
+  if (const int lanes = lanes_for(2 * kernels::kQkNormVectorValues);
+      is_in_whole_vectors && may_stream && lanes >= 32 && lanes <= kStreamingThreadsPerSm) {
+    const int threads = std::max(lanes, kLeastThreads);
+    return {2, lanes, threads, kStreamingThreadsPerSm / threads};
+  }
   const int vectors = segment_width > 2048 ? 4 : 2;
   const int lanes = lanes_for(vectors * kernels::kQkNormVectorValues);
   if (is_in_whole_vectors && lanes <= kernels::kQkNormMaxThreads)
@@ -82,7 +88,7 @@ WideTiling tile_wide_product(const ProductSize& size, int sm_count) {
 
 SkinnyTiling tile_skinny_product(const ProductSize& size, int sm_count) {
   constexpr int kFeatureStep = 2 * kernels::kGateRun;
-  SkinnyTiling tiling{.padded_tokens = *std::ranges::lower_bound(kernels::kSkinnyTokens, size.tokens), .lead_slabs = 5};
+  SkinnyTiling tiling{.padded_tokens = *std::ranges::lower_bound(kernels::kSkinnyTokens, size.tokens), .lead_slabs = 12};
   const int norm_rows = size.normalises ? tiling.padded_tokens : 0;
   // At a large batch the ring holds few weights, too few to cover the wait after attention.
   tiling.prefetch_slabs = size.tokens > 8 && !size.follows_norm ? 2 : 0;

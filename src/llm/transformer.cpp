@@ -73,6 +73,7 @@ void Transformer::add_embedding(Operations& operations, const Step& step) {
   const kernels::EmbedParams params{
       .tokens = tokens_.data<std::int32_t>(),
       .table = embedding_.values.data<std::uint16_t>(),
+      .layout = embedding_.layout,
       .output = hidden_.data<std::uint16_t>(),
       .first_row = placement_.tp_rank * own_vocabulary_,
       .rows = std::min(own_vocabulary_, static_cast<int>(stack_.shard().model.vocab_size)),

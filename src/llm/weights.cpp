@@ -5,10 +5,11 @@
 namespace assay::llm {
 namespace {
 
-void fill_in_runs(KernelShelf& shelf, void* output, Element type, const MatrixBlock& block, std::uint32_t run_rows,
+void fill_in_runs(KernelShelf& shelf, void* output, const kernels::WeightLayout& layout, Element type, const MatrixBlock& block, std::uint32_t run_rows,
                   std::uint32_t run_stride) {
   const auto index = [](int value) { return static_cast<std::uint32_t>(value); };
-  const kernels::SyntheticParams params{.output = output,
+  const kernels::SyntheticParams params{.output = static_cast<std::uint8_t*>(output),
+ .layout = layout,
                                         .fp8_scale = type == Element::e4m3 ? block.fp8_scale() : 0,
                                         .key = block.key,
                                         .deviation = block.deviation,
@@ -24,22 +25,25 @@ void fill_in_runs(KernelShelf& shelf, void* output, Element type, const MatrixBl
   shelf.get("layer/synthetic", "layer_synthetic").launch({.grid = grid_of(block.rows), .block = grid_of(128)}, params);
 }
 
-std::size_t row_bytes(const WeightMatrix& matrix) {
-  return static_cast<std::size_t>(matrix.depth) * element_bytes(matrix.type);
-}
-
-WeightMatrix allocate_matrix(Element type, int features, const MatrixBlock& like) {
+WeightMatrix allocate_matrix(const KernelShelf& shelf, Element type, int features, const MatrixBlock& like) {
   WeightMatrix matrix{.type = type, .features = features, .depth = like.columns};
-  matrix.values = DeviceBuffer(features * row_bytes(matrix));
+  matrix.layout = shelf.uses_hopper() ? kernels::WeightLayout::by_slabs(features) : kernels::WeightLayout::by_rows(matrix.row_bytes());
+  matrix.values = DeviceBuffer(std::size_t{kernels::kSlabBytes} * features * matrix.slabs());
+  // The last slab's padding is multiplied too.
+  if (matrix.row_bytes() % kernels::kSlabBytes != 0) matrix.values.clear();
   if (type == Element::e4m3) matrix.product_scale = 1 / (like.fp8_scale() * kernels::kFp8ActivationScale);
   return matrix;
 }
 
+void fill_rows(KernelShelf& shelf, const WeightMatrix& matrix, int first_row, const MatrixBlock& block, std::uint32_t run_rows = 1, std::uint32_t run_stride = 1) {
+  fill_in_runs(shelf, matrix.values.data(matrix.layout.offset_bytes(first_row, 0)), matrix.layout, matrix.type, block, run_rows, run_stride);
+}
+
 WeightMatrix make_gate_up(KernelShelf& shelf, Element type, const MatrixBlock& gate, const MatrixBlock& up) {
   constexpr int kRun = kernels::kGateRun;
-  WeightMatrix matrix = allocate_matrix(type, 2 * gate.rows, gate);
-  fill_in_runs(shelf, matrix.values.data(), type, gate, kRun, 2 * kRun);
-  fill_in_runs(shelf, matrix.values.data(kRun * row_bytes(matrix)), type, up, kRun, 2 * kRun);
+  WeightMatrix matrix = allocate_matrix(shelf, type, 2 * gate.rows, gate);
+  fill_rows(shelf, matrix, 0, gate, kRun, 2 * kRun);
+  fill_rows(shelf, matrix, kRun, up, kRun, 2 * kRun);
   return matrix;
 }
 
@@ -66,17 +70,17 @@ DeviceBuffer make_head_gains(const LayerShard& shard, int layer) {
 }  // namespace
 
 void fill_synthetic(KernelShelf& shelf, void* output, const MatrixBlock& block) {
-  fill_in_runs(shelf, output, Element::bf16, block, 1, 1);
+  fill_in_runs(shelf, output, kernels::WeightLayout::by_rows(std::int64_t{2} * block.columns), Element::bf16, block, 1, 1);
 }
 
 WeightMatrix make_stacked_matrix(KernelShelf& shelf, Element type, const std::vector<MatrixBlock>& blocks) {
   int features = 0;
   for (const MatrixBlock& block : blocks) features += block.rows;
-  WeightMatrix matrix = allocate_matrix(type, features, blocks.front());
-  std::size_t offset_bytes = 0;
+  WeightMatrix matrix = allocate_matrix(shelf, type, features, blocks.front());
+  int first_row = 0;
   for (const MatrixBlock& block : blocks) {
-    fill_in_runs(shelf, matrix.values.data(offset_bytes), type, block, 1, 1);
-    offset_bytes += block.rows * row_bytes(matrix);
+    fill_rows(shelf, matrix, first_row, block);
+    first_row += block.rows;
   }
   return matrix;
 }

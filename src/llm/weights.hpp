@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/buffer.hpp"
+#include "kernels/layer/weight_layout.hpp"
 #include "llm/operation.hpp"
 #include "reference/layer_shard.hpp"
 
@@ -9,10 +10,14 @@ namespace assay::llm {
 // [features, depth], with the weight of the norm before it folded in.
 struct WeightMatrix {
   DeviceBuffer values;
+  kernels::WeightLayout layout{};  // By slabs for Hopper's kernels, and by rows for cuBLASLt.
   Element type = Element::bf16;
   int features = 0;
   int depth = 0;
   float product_scale = 1;  // Undoes the scales of FP8 weights and activations.
+
+  int row_bytes() const { return depth * element_bytes(type); }
+  int slabs() const { return ceil_div(row_bytes(), kernels::kSlabBytes); }
 };
 
 struct LayerWeights {

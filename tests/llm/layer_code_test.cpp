@@ -42,7 +42,7 @@ class LayerCode : public testing::Test {
 
 TEST_F(LayerCode, NormsMoveSixteenBytesAtATimeUnlessUnaligned) {
   for_each_target("norm/qknorm", [](const Cubin& cubin) {
-    for (const char* kernel : {"qknorm_x2", "qknorm_x4"})
+    for (const char* kernel : {"qknorm_x2", "qknorm_x4", "qknorm_streaming_x2"})
       expect_code(cubin, kernel, {"LDG.E.128", "STG.E.128", "MUFU.RSQ"}, {"LDG.E.U16", "STG.E.U16"});
     expect_code(cubin, "qknorm_any", {"LDG.E.U16", "STG.E.U16", "MUFU.RSQ"}, {"LDG.E.128", "STG.E.128"});
   });
@@ -80,7 +80,10 @@ TEST_F(LayerCode, HopperAttentionUsesWgmmaAndTma) {
 TEST_F(LayerCode, EveryWideTileHasItsOwnShapeAndMulticasts) {
   for_each_target("layer/wide_product_sm90a", [](const Cubin& cubin) {
     const auto expect_tile = [&](const char* kind, const kernels::WideTile& tile) {
-      const std::string kernel = fmt::format("layer_wide_{}_{}x{}", kind, tile.tokens, tile.features);
+      const std::string fp8 = fmt::format("layer_wide_fp8_{}_{}x{}", kind, tile.tokens, tile.features);
+      expect_code(cubin, fp8, {"UTMALDG.2D.MULTICAST", "USETMAXREG"}, {"HMMA", "HGMMA.64x64x16", "LDL"});
+      expect_batched_wgmma(cubin, fp8, fmt::format("QGMMA.64x{}x32.F32.E4M3.E4M3", tile.features));
+      const std::string kernel = fmt::format("layer_wide_bf16_{}_{}x{}", kind, tile.tokens, tile.features);
       expect_code(cubin, kernel, {"UTMALDG.2D.MULTICAST", "USETMAXREG"}, {"HMMA", "QGMMA", "HGMMA.64x64x16", "LDL"});
       expect_batched_wgmma(cubin, kernel, fmt::format("HGMMA.64x{}x16.F32.BF16", tile.features));
       return cubin.holds(kernel, "MUFU.EX2");

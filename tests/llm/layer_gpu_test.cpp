@@ -140,6 +140,8 @@ TEST_F(LayerOnGpu, QkNormMatchesAtOddSizesStridesAndOffsets) {
   }
   for (const int head_dim : {8, 96, 128, 3})
     expect_norm_matches({.rows = 67, .row_stride = 1000, .width = 768, .head_dim = head_dim}, 8, true);
+  // Large enough to be streamed.
+  expect_norm_matches({.rows = 16001, .row_stride = 1048, .width = 1032}, 8, true);
 }
 
 class LayerKernelsOnGpu : public LayerOnGpu, public testing::WithParamInterface<std::tuple<KernelSet, Element>> {
