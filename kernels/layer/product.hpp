@@ -31,7 +31,7 @@ struct WideProductParams {
   TensorMap residual;     // In boxes of kWideResidualRows rows of a tile, to be prefetched.
   Epilogue epilogue;
   const float* inverse_rms;  // The norm's factor for each token. Gated BF16 products only.
-  float scale;  // FP8 only.
+  float scale;               // FP8 only.
   WaveCounters* counters;
   bool is_paced;
   int tokens;

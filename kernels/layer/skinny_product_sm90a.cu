@@ -92,7 +92,7 @@ struct SkinnyProduct {
       full[at.stage].wait(at.parity);
       wgmma_fence();
 #pragma unroll
-      for (int k = 0; k < kSlabBytes / kWgmmaDepthBytes; ++k) 
+      for (int k = 0; k < kSlabBytes / kWgmmaDepthBytes; ++k)
         wgmma_of<kFp8>(sums, a + k * kDescriptorStep, b + k * kDescriptorStep, k > 0 || slab > 0);
       wgmma_commit();
       wgmma_wait<0>();

@@ -17,7 +17,8 @@ extern "C" __global__ void layer_synthetic(const SyntheticParams p) {
     const float low = value_at(p.first_column + 2 * pair);
     const float high = value_at(p.first_column + 2 * pair + 1);
     if (p.fp8_scale != 0) {
-      *reinterpret_cast<std::uint16_t*>(p.output + p.layout.offset_bytes(stored_row, 2 * pair)) = pack_e4m3(low * p.fp8_scale, high * p.fp8_scale);
+      *reinterpret_cast<std::uint16_t*>(p.output + p.layout.offset_bytes(stored_row, 2 * pair)) =
+          pack_e4m3(low * p.fp8_scale, high * p.fp8_scale);
     } else {
       *reinterpret_cast<std::uint32_t*>(p.output + p.layout.offset_bytes(stored_row, 4 * pair)) = pack_bf16(low, high);
     }

@@ -221,7 +221,7 @@ struct WideProduct {
 #pragma unroll
       for (int block = 0; block < kBlocks; ++block) {
         wgmma_of<kFp8>(sums[block], a + block * 64 * kSlabBytes / 16 + k * kDescriptorStep, b + k * kDescriptorStep,
-                   k > 0 || !is_first);
+                       k > 0 || !is_first);
       }
     }
     wgmma_commit();
@@ -291,12 +291,13 @@ __device__ void wide_product(const WideProductParams& p) {
 
 }  // namespace
 
-#define ASSAY_WIDE_PRODUCT_IN(type, fp8, name, tokens, features, gated) \
-  extern "C" __global__ void __launch_bounds__(kWideThreads, 1) \
+#define ASSAY_WIDE_PRODUCT_IN(type, fp8, name, tokens, features, gated)                                 \
+  extern "C" __global__ void __launch_bounds__(kWideThreads, 1)                                         \
       layer_wide_##type##_##name##_##tokens##x##features(const __grid_constant__ WideProductParams p) { \
-    wide_product<tokens, features, gated, fp8>(p); \
+    wide_product<tokens, features, gated, fp8>(p);                                                      \
   }
-#define ASSAY_WIDE_PRODUCT(...) ASSAY_WIDE_PRODUCT_IN(bf16, false, __VA_ARGS__) ASSAY_WIDE_PRODUCT_IN(fp8, true, __VA_ARGS__)
+#define ASSAY_WIDE_PRODUCT(...) \
+  ASSAY_WIDE_PRODUCT_IN(bf16, false, __VA_ARGS__) ASSAY_WIDE_PRODUCT_IN(fp8, true, __VA_ARGS__)
 ASSAY_WIDE_PRODUCT(plain, 128, 128, false)
 ASSAY_WIDE_PRODUCT(plain, 128, 224, false)
 ASSAY_WIDE_PRODUCT(plain, 128, 256, false)

@@ -4,8 +4,9 @@
 // Bound    Memory, or launch latency when small. Useful bytes are one read and one write of x.
 // Mapping  A power of two of threads owns a segment and holds all of it in registers, so x is read once.
 //          qknorm_any takes what is unaligned or too wide for that, a block to a segment, and reads x twice.
-// Stream   DRAM is fastest when the addresses in flight lie close together. So a view far larger than L2 runs few blocks
-//          at a time, and hides the latency by fetching into L2 a few MB ahead of them.
+// Stream   DRAM is fastest when the addresses in flight lie close together. So a view far larger than L2 runs few
+// blocks
+//          at a time, and hides the latency by fetching into L2 a few MB ahead of them. Its segments are rows.
 // Numerics Sums in FP32 and rounds once; within one BF16 ulp of reference::rms_norm.
 // Hazard   Threads past the last segment skip their loads and stores but must still join the sum.
 //          Before the previous kernel has finished, x may be prefetched into L2, which is coherent, but never loaded.
@@ -24,22 +25,22 @@ __device__ const std::uint16_t* segment_start(const QkNormParams& p, std::uint32
 
 template <int kVectors, bool kStreams>
 __device__ void normalise_in_registers(const QkNormParams& p) {
-  if (p.is_tiny) allow_dependents_to_launch();
+  if (!kStreams && p.is_tiny) allow_dependents_to_launch();
   const std::uint32_t lanes = 1U << p.lanes_log2;
   const std::uint32_t block_segments = blockDim.x >> p.lanes_log2;
   const std::uint32_t segment = blockIdx.x * block_segments + (threadIdx.x >> p.lanes_log2);
   const std::uint32_t width = segment < p.segments ? p.width : 0;
-  const std::uint16_t* input = segment_start(p, segment);
+  const std::uint16_t* input = kStreams ? p.input + segment * p.input_row_stride : segment_start(p, segment);
   std::uint16_t* output = p.output + std::int64_t{segment} * p.width;
   const auto column = [&](int vector) { return (vector * lanes + (threadIdx.x & (lanes - 1))) * kQkNormVectorValues; };
-  const float inverse_width = __frcp_rn(p.width);
   const auto prefetch = [&](std::uint32_t ahead) {
-    if (column(0) == 0 && ahead < p.segments - min(segment, p.segments))
-      prefetch_run(segment_start(p, segment + ahead), p.width * sizeof(std::uint16_t));
+    if (column(0) == 0 && segment + ahead < p.segments)
+      prefetch_run(input + ahead * p.input_row_stride, p.width * sizeof(std::uint16_t));
   };
 
   if (kStreams && blockIdx.x < p.first_wave_blocks) {
-    for (std::uint32_t wave = 0; wave < p.first_waves; ++wave) prefetch(wave * p.first_wave_blocks * block_segments);
+    prefetch(0);
+    prefetch(p.first_wave_blocks * block_segments);
   }
   wait_for_predecessor();
   allow_dependents_to_launch();
@@ -51,7 +52,7 @@ __device__ void normalise_in_registers(const QkNormParams& p) {
   float squares = 0;
 #pragma unroll
   for (int v = 0; v < kVectors; ++v) squares += sum_of_squares(unpack(held[v]));
-  const float factor = rsqrtf(group_sum(squares, lanes) * inverse_width + p.epsilon) * p.scale;
+  const float factor = rsqrtf(group_sum(squares, lanes) * p.inverse_width + p.epsilon) * p.scale;
 #pragma unroll
   for (int v = 0; v < kVectors; ++v) {
     if (column(v) >= width) break;
@@ -68,13 +69,14 @@ __device__ void normalise_in_registers(const QkNormParams& p) {
 
 }  // namespace
 
-#define ASSAY_QKNORM(name, vectors, streams) \
+#define ASSAY_QKNORM(name, vectors, streams)                                                   \
   extern "C" __global__ void __launch_bounds__(kQkNormMaxThreads) name(const QkNormParams p) { \
-    normalise_in_registers<vectors, streams>(p); \
+    normalise_in_registers<vectors, streams>(p);                                               \
   }
 ASSAY_QKNORM(qknorm_x2, 2, false)
 ASSAY_QKNORM(qknorm_x4, 4, false)
 ASSAY_QKNORM(qknorm_streaming_x2, 2, true)
+ASSAY_QKNORM(qknorm_streaming_x4, 4, true)
 
 extern "C" __global__ void __launch_bounds__(kQkNormMaxThreads) qknorm_any(const QkNormParams p) {
   allow_dependents_to_launch();

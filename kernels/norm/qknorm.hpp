@@ -14,11 +14,11 @@ struct QkNormParams {
   std::uint32_t segments_per_row;
   std::uint32_t width;
   std::uint32_t lanes_log2;  // Threads that share a segment.
+  float inverse_width;
   float scale;
   float epsilon;
-  std::uint32_t first_wave_blocks;  // Which can fetch while the kernel before it drains,
-  std::uint32_t first_waves;        // for this many waves.
-  std::uint32_t lead_segments;      // After that, a block fetches this far ahead of itself.
+  std::uint32_t first_wave_blocks;  // Streaming only: these fetch two waves while the kernel before them drains,
+  std::uint32_t lead_segments;      // and then every block fetches this far ahead of itself.
   bool is_tiny;  // The next kernel may move in at once. Any larger, and it would take places that this one needs.
   bool streams_output;  // L2 evicts the output first, so that it does not push out input that is still to be read.
 };

@@ -22,11 +22,12 @@ ProductSize size_of(const Product& product) {
 TensorMap activation_map(const Product& product, std::uint32_t box_tokens) {
   const WeightMatrix& weights = *product.weights;
   const int value_bytes = element_bytes(weights.type);
-  return make_tensor_map({.data = product.input,
-                          .element_bytes = value_bytes,
-                          .extents = {static_cast<std::uint64_t>(weights.depth), static_cast<std::uint64_t>(product.tokens)},
-                          .strides_bytes = {static_cast<std::uint64_t>(weights.row_bytes())},
-                          .box = {static_cast<std::uint32_t>(kernels::kSlabBytes / value_bytes), box_tokens}});
+  return make_tensor_map(
+      {.data = product.input,
+       .element_bytes = value_bytes,
+       .extents = {static_cast<std::uint64_t>(weights.depth), static_cast<std::uint64_t>(product.tokens)},
+       .strides_bytes = {static_cast<std::uint64_t>(weights.row_bytes())},
+       .box = {static_cast<std::uint32_t>(kernels::kSlabBytes / value_bytes), box_tokens}});
 }
 
 TensorMap weight_map(const WeightMatrix& weights, std::uint32_t box_features) {
@@ -49,7 +50,8 @@ TensorMap residual_map(const Product& product, std::uint32_t tile_features) {
 }
 
 std::string wgmma_mnemonic(bool is_fp8, int columns) {
-  return is_fp8 ? fmt::format("QGMMA.64x{}x32.F32.E4M3.E4M3", columns) : fmt::format("HGMMA.64x{}x16.F32.BF16", columns);
+  return is_fp8 ? fmt::format("QGMMA.64x{}x32.F32.E4M3.E4M3", columns)
+                : fmt::format("HGMMA.64x{}x16.F32.BF16", columns);
 }
 
 }  // namespace
@@ -131,30 +133,29 @@ Operation ProductPlanner::wide(const Product& product) const {
   const bool is_fp8 = weights.type == Element::e4m3;
   const ProductSize size = size_of(product);
   const WideTiling tiling = tile_wide_product(size, shelf_->device().sm_count);
-  const kernels::WideProductParams params{
-      .activations = activation_map(product, tiling.tile_tokens),
-      .weights = weight_map(weights, tiling.tile_features / 2),
-      .residual = residual_map(product, tiling.tile_features),
-      .epilogue = product.epilogue,
-      .inverse_rms = inverse_rms_.data<float>(),
-      .scale = weights.product_scale,
-      .counters = wave_counters_.data<kernels::WaveCounters>(),
-      .is_paced = tiling.is_paced,
-      .tokens = size.tokens,
-      .features = size.features,
-      .slabs = std::max(size.slabs, kernels::wide_least_slabs(is_fp8)),
-      .band_pairs = tiling.band_pairs};
+  const kernels::WideProductParams params{.activations = activation_map(product, tiling.tile_tokens),
+                                          .weights = weight_map(weights, tiling.tile_features / 2),
+                                          .residual = residual_map(product, tiling.tile_features),
+                                          .epilogue = product.epilogue,
+                                          .inverse_rms = inverse_rms_.data<float>(),
+                                          .scale = weights.product_scale,
+                                          .counters = wave_counters_.data<kernels::WaveCounters>(),
+                                          .is_paced = tiling.is_paced,
+                                          .tokens = size.tokens,
+                                          .features = size.features,
+                                          .slabs = std::max(size.slabs, kernels::wide_least_slabs(is_fp8)),
+                                          .band_pairs = tiling.band_pairs};
   const int shared_bytes = kernels::wide_stages(tiling.tile_tokens, tiling.tile_features) *
                            kernels::wide_stage_bytes(tiling.tile_tokens, tiling.tile_features);
   const LaunchShape shape{.grid = grid_of(tiling.blocks),
                           .block = grid_of(kernels::kWideThreads),
                           .shared_bytes = static_cast<std::size_t>(shared_bytes),
                           .cluster = grid_of(2)};
-  const Kernel& kernel = shelf_->get("layer/wide_product_sm90a",
-                                     fmt::format("layer_wide_{}_{}_{}x{}", is_fp8 ? "fp8" : "bf16", product.epilogue.gated ? "gated" : "plain",
-                                                 tiling.tile_tokens, tiling.tile_features));
-  return launch_of(product.name, kernel,
-                   {wgmma_mnemonic(is_fp8, tiling.tile_features), "UTMALDG.2D.MULTICAST"}, shape,
+  const Kernel& kernel =
+      shelf_->get("layer/wide_product_sm90a",
+                  fmt::format("layer_wide_{}_{}_{}x{}", is_fp8 ? "fp8" : "bf16",
+                              product.epilogue.gated ? "gated" : "plain", tiling.tile_tokens, tiling.tile_features));
+  return launch_of(product.name, kernel, {wgmma_mnemonic(is_fp8, tiling.tile_features), "UTMALDG.2D.MULTICAST"}, shape,
                    params);
 }
 

@@ -20,20 +20,36 @@ bool is_in_whole_vectors(const QkNorm& norm) {
   return addresses % 16 == 0 && (norm.row_stride | norm.segment_width()) % kernels::kQkNormVectorValues == 0;
 }
 
-std::string norm_kernel_name(const NormTiling& tiling) {
+std::string norm_kernel_name(const NormTiling& tiling, const NormPace& pace) {
   if (tiling.vectors == 0) return "qknorm_any";
-  return fmt::format("qknorm_{}x{}", tiling.blocks_per_sm > 0 ? "streaming_" : "", tiling.vectors);
+  return fmt::format("qknorm_{}x{}", pace.lead_bytes > 0 ? "streaming_" : "", tiling.vectors);
 }
+
+std::size_t norm_output_bytes(const QkNorm& norm) { return sizeof(std::uint16_t) * norm.rows * norm.width; }
 
 }  // namespace
 
-Operation plan_qknorm(KernelShelf& shelf, const QkNorm& norm) {
-  constexpr std::size_t kLeadBytes = 3 << 20;
-  constexpr std::uint32_t kFirstWaves = 3;
+std::vector<NormPace> norm_paces(const KernelShelf& shelf, const QkNorm& norm) {
+  std::vector<NormPace> paces(1);
+  const bool overflows_l2 = 2 * norm_output_bytes(norm) > shelf.device().l2_bytes;
+  if (!overflows_l2 || !shelf.uses_hopper() || norm.segment_width() != norm.width) return paces;
+  for (const int vectors : {2, 4}) {
+    const NormTiling tiling = tile_qknorm(norm.width, is_in_whole_vectors(norm), vectors);
+    for (const int threads_per_sm : {512, 768, 1024, 1536}) {
+      if (tiling.vectors == 0 || threads_per_sm % tiling.threads != 0) continue;
+      for (const std::size_t lead_kib : {2560, 3584, 4608, 6144})
+        paces.push_back({vectors, threads_per_sm, lead_kib << 10});
+    }
+  }
+  return paces;
+}
+
+Operation plan_qknorm(KernelShelf& shelf, const QkNorm& norm, const NormPace& pace) {
   const Device& device = shelf.device();
-  const std::size_t output_bytes = sizeof(std::uint16_t) * norm.rows * norm.width;
-  const NormTiling tiling = tile_qknorm(norm.segment_width(), is_in_whole_vectors(norm), shelf.uses_hopper() && 2 * output_bytes > device.l2_bytes);
-  const Kernel& kernel = shelf.get("norm/qknorm", norm_kernel_name(tiling));
+  const NormTiling tiling = tile_qknorm(norm.segment_width(), is_in_whole_vectors(norm), pace.vectors);
+  const Kernel& kernel = shelf.get("norm/qknorm", norm_kernel_name(tiling, pace));
+  const std::size_t output_bytes = norm_output_bytes(norm);
+  const int blocks_per_sm = pace.threads_per_sm / tiling.threads;
   const auto blocks = static_cast<int>(ceil_div<std::int64_t>(norm.segments(), tiling.threads / tiling.lanes));
   const kernels::QkNormParams params{
       .input = norm.input,
@@ -44,15 +60,19 @@ Operation plan_qknorm(KernelShelf& shelf, const QkNorm& norm) {
       .segments_per_row = static_cast<std::uint32_t>(norm.width / norm.segment_width()),
       .width = static_cast<std::uint32_t>(norm.segment_width()),
       .lanes_log2 = static_cast<std::uint32_t>(std::countr_zero(static_cast<unsigned>(tiling.lanes))),
+      .inverse_width = 1 / static_cast<float>(norm.segment_width()),
       .scale = norm.scale,
       .epsilon = norm.epsilon,
-      .first_wave_blocks = static_cast<std::uint32_t>(device.sm_count * tiling.blocks_per_sm),
-      .first_waves = kFirstWaves,
-      .lead_segments = static_cast<std::uint32_t>(kLeadBytes / sizeof(std::uint16_t) / norm.segment_width()),
+      .first_wave_blocks = static_cast<std::uint32_t>(device.sm_count * blocks_per_sm),
+      .lead_segments = static_cast<std::uint32_t>(pace.lead_bytes / sizeof(std::uint16_t) / norm.segment_width()),
       .is_tiny = blocks <= device.sm_count / 4,
       .streams_output = output_bytes > device.l2_bytes / 4 && output_bytes < device.l2_bytes};
   const std::vector<std::string> mnemonics = {tiling.vectors > 0 ? "STG.E.128" : "STG.E.U16", "MUFU.RSQ"};
-  return launch_of("qknorm", kernel, mnemonics, {.grid = grid_of(blocks), .block = grid_of(tiling.threads), .shared_bytes = device.shared_bytes_to_allow(tiling.blocks_per_sm)}, params);
+  return launch_of("qknorm", kernel, mnemonics,
+                   {.grid = grid_of(blocks),
+                    .block = grid_of(tiling.threads),
+                    .shared_bytes = device.shared_bytes_to_allow(blocks_per_sm)},
+                   params);
 }
 
 double qknorm_error(const QkNorm& norm, std::span<const float> input, std::span<const float> weight,

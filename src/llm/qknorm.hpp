@@ -22,7 +22,17 @@ struct QkNorm {
   std::int64_t segments() const { return rows * (width / segment_width()); }
 };
 
-Operation plan_qknorm(KernelShelf& shelf, const QkNorm& norm);
+// How a view that overflows L2 is streamed. The default is not to stream it.
+struct NormPace {
+  int vectors = 0;  // That each thread holds.
+  int threads_per_sm = 0;
+  std::size_t lead_bytes = 0;  // Of the prefetch.
+};
+
+// Those worth trying, the default first. The fastest keeps DRAM only just busy, so it differs between cards.
+std::vector<NormPace> norm_paces(const KernelShelf& shelf, const QkNorm& norm);
+
+Operation plan_qknorm(KernelShelf& shelf, const QkNorm& norm, const NormPace& pace = {});
 
 // The worst error of one row against the CPU reference, as a multiple of what rounding once to BF16 allows.
 // Infinite if a value is not finite. `weight` may be empty.

@@ -51,18 +51,12 @@ double wide_cost(const kernels::WideTile& tile, int waves) {
 
 }  // namespace
 
-NormTiling tile_qknorm(int segment_width, bool is_in_whole_vectors, bool may_stream) {
+NormTiling tile_qknorm(int segment_width, bool is_in_whole_vectors, int vectors) {
   constexpr int kLeastThreads = 128;
-  constexpr int kStreamingThreadsPerSm = 512;
   const auto lanes_for = [&](int values_each) {
     return static_cast<int>(std::bit_ceil(static_cast<unsigned>(ceil_div(segment_width, values_each))));
   };
-  if (const int lanes = lanes_for(2 * kernels::kQkNormVectorValues);
-      is_in_whole_vectors && may_stream && lanes >= 32 && lanes <= kStreamingThreadsPerSm) {
-    const int threads = std::max(lanes, kLeastThreads);
-    return {2, lanes, threads, kStreamingThreadsPerSm / threads};
-  }
-  const int vectors = segment_width > 2048 ? 4 : 2;
+  if (vectors == 0) vectors = segment_width > 2048 ? 4 : 2;
   const int lanes = lanes_for(vectors * kernels::kQkNormVectorValues);
   if (is_in_whole_vectors && lanes <= kernels::kQkNormMaxThreads)
     return {vectors, lanes, std::max(lanes, kLeastThreads)};
@@ -88,7 +82,8 @@ WideTiling tile_wide_product(const ProductSize& size, int sm_count) {
 
 SkinnyTiling tile_skinny_product(const ProductSize& size, int sm_count) {
   constexpr int kFeatureStep = 2 * kernels::kGateRun;
-  SkinnyTiling tiling{.padded_tokens = *std::ranges::lower_bound(kernels::kSkinnyTokens, size.tokens), .lead_slabs = 12};
+  SkinnyTiling tiling{.padded_tokens = *std::ranges::lower_bound(kernels::kSkinnyTokens, size.tokens),
+                      .lead_slabs = 12};
   const int norm_rows = size.normalises ? tiling.padded_tokens : 0;
   // At a large batch the ring holds few weights, too few to cover the wait after attention.
   tiling.prefetch_slabs = size.tokens > 8 && !size.follows_norm ? 2 : 0;
@@ -109,12 +104,14 @@ SkinnyTiling tile_skinny_product(const ProductSize& size, int sm_count) {
 }
 
 AttentionTiling tile_attention(int blocks, int context_tokens, int head_dim, int sm_count) {
-  // Two such rings leave room on the SM for the next product.
-  constexpr int kRingBytes = 64 * 1024;
+  const auto stages_in = [&](int ring_kib) {
+    return std::min(ring_kib * 1024 / kernels::attention_stage_bytes(head_dim), kernels::kAttentionMaxStages);
+  };
   const int tiles = ceil_div(context_tokens, kernels::kAttentionTileKeys);
-  // Two tiles a block are fetched before the queries are ready, so more splits would only lengthen the merge.
-  return {.splits = std::clamp(2 * sm_count / blocks, 1, ceil_div(tiles, 2)),
-          .stages = std::min(kRingBytes / kernels::attention_stage_bytes(head_dim), kernels::kAttentionMaxStages)};
+  // A block's first tiles are fetched before the queries are ready, so more splits would only lengthen the merge.
+  // One large ring, or two small ones, leave room on the SM for the next product.
+  if (const int splits = ceil_div(tiles, 4); blocks * splits <= sm_count) return {splits, stages_in(96)};
+  return {std::clamp(2 * sm_count / blocks, 1, ceil_div(tiles, 2)), stages_in(64)};
 }
 
 }  // namespace assay::llm

@@ -11,10 +11,10 @@ struct NormTiling {
   int vectors = 0;  // That each thread holds. Zero means the kernel that takes any width and alignment.
   int lanes = 0;    // Threads to a segment.
   int threads = 0;
-  int blocks_per_sm = 0;  // Zero unless the view is streamed.
 };
 
-NormTiling tile_qknorm(int segment_width, bool is_in_whole_vectors, bool may_stream = false);
+// `vectors` is 2, 4, or zero to have it chosen.
+NormTiling tile_qknorm(int segment_width, bool is_in_whole_vectors, int vectors = 0);
 
 struct ProductSize {
   int tokens = 0;

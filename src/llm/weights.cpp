@@ -5,11 +5,11 @@
 namespace assay::llm {
 namespace {
 
-void fill_in_runs(KernelShelf& shelf, void* output, const kernels::WeightLayout& layout, Element type, const MatrixBlock& block, std::uint32_t run_rows,
-                  std::uint32_t run_stride) {
+void fill_in_runs(KernelShelf& shelf, void* output, const kernels::WeightLayout& layout, Element type,
+                  const MatrixBlock& block, std::uint32_t run_rows, std::uint32_t run_stride) {
   const auto index = [](int value) { return static_cast<std::uint32_t>(value); };
   const kernels::SyntheticParams params{.output = static_cast<std::uint8_t*>(output),
- .layout = layout,
+                                        .layout = layout,
                                         .fp8_scale = type == Element::e4m3 ? block.fp8_scale() : 0,
                                         .key = block.key,
                                         .deviation = block.deviation,
@@ -27,7 +27,8 @@ void fill_in_runs(KernelShelf& shelf, void* output, const kernels::WeightLayout&
 
 WeightMatrix allocate_matrix(const KernelShelf& shelf, Element type, int features, const MatrixBlock& like) {
   WeightMatrix matrix{.type = type, .features = features, .depth = like.columns};
-  matrix.layout = shelf.uses_hopper() ? kernels::WeightLayout::by_slabs(features) : kernels::WeightLayout::by_rows(matrix.row_bytes());
+  matrix.layout = shelf.uses_hopper() ? kernels::WeightLayout::by_slabs(features)
+                                      : kernels::WeightLayout::by_rows(matrix.row_bytes());
   matrix.values = DeviceBuffer(std::size_t{kernels::kSlabBytes} * features * matrix.slabs());
   // The last slab's padding is multiplied too.
   if (matrix.row_bytes() % kernels::kSlabBytes != 0) matrix.values.clear();
@@ -35,8 +36,10 @@ WeightMatrix allocate_matrix(const KernelShelf& shelf, Element type, int feature
   return matrix;
 }
 
-void fill_rows(KernelShelf& shelf, const WeightMatrix& matrix, int first_row, const MatrixBlock& block, std::uint32_t run_rows = 1, std::uint32_t run_stride = 1) {
-  fill_in_runs(shelf, matrix.values.data(matrix.layout.offset_bytes(first_row, 0)), matrix.layout, matrix.type, block, run_rows, run_stride);
+void fill_rows(KernelShelf& shelf, const WeightMatrix& matrix, int first_row, const MatrixBlock& block,
+               std::uint32_t run_rows = 1, std::uint32_t run_stride = 1) {
+  fill_in_runs(shelf, matrix.values.data(matrix.layout.offset_bytes(first_row, 0)), matrix.layout, matrix.type, block,
+               run_rows, run_stride);
 }
 
 WeightMatrix make_gate_up(KernelShelf& shelf, Element type, const MatrixBlock& gate, const MatrixBlock& up) {
@@ -70,7 +73,8 @@ DeviceBuffer make_head_gains(const LayerShard& shard, int layer) {
 }  // namespace
 
 void fill_synthetic(KernelShelf& shelf, void* output, const MatrixBlock& block) {
-  fill_in_runs(shelf, output, kernels::WeightLayout::by_rows(std::int64_t{2} * block.columns), Element::bf16, block, 1, 1);
+  fill_in_runs(shelf, output, kernels::WeightLayout::by_rows(std::int64_t{2} * block.columns), Element::bf16, block, 1,
+               1);
 }
 
 WeightMatrix make_stacked_matrix(KernelShelf& shelf, Element type, const std::vector<MatrixBlock>& blocks) {

@@ -12,7 +12,8 @@ cpu_set_t read_processor_list(const std::filesystem::path& path) {
   for (int first = 0; list >> first;) {
     int last = first;
     if (list.get() == '-' && list >> last) list.ignore();
-    for (int processor = first; processor <= std::min(last, CPU_SETSIZE - 1); ++processor) CPU_SET(processor, &processors);
+    for (int processor = first; processor <= std::min(last, CPU_SETSIZE - 1); ++processor)
+      CPU_SET(processor, &processors);
   }
   return processors;
 }

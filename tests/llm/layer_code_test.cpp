@@ -42,7 +42,7 @@ class LayerCode : public testing::Test {
 
 TEST_F(LayerCode, NormsMoveSixteenBytesAtATimeUnlessUnaligned) {
   for_each_target("norm/qknorm", [](const Cubin& cubin) {
-    for (const char* kernel : {"qknorm_x2", "qknorm_x4", "qknorm_streaming_x2"})
+    for (const char* kernel : {"qknorm_x2", "qknorm_x4", "qknorm_streaming_x2", "qknorm_streaming_x4"})
       expect_code(cubin, kernel, {"LDG.E.128", "STG.E.128", "MUFU.RSQ"}, {"LDG.E.U16", "STG.E.U16"});
     expect_code(cubin, "qknorm_any", {"LDG.E.U16", "STG.E.U16", "MUFU.RSQ"}, {"LDG.E.128", "STG.E.128"});
   });

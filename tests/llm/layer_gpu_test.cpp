@@ -31,7 +31,7 @@ class LayerOnGpu : public testing::Test {
     device_.emplace(0);
   }
 
-  void expect_norm_matches(QkNorm norm, int offset, bool has_weight) {
+  void expect_norm_matches(QkNorm norm, int offset, bool has_weight, const NormPace& pace = {}) {
     SCOPED_TRACE(testing::Message() << norm.rows << " x " << norm.width << ", stride " << norm.row_stride << ", offset "
                                     << offset);
     KernelShelf shelf(*device_, KernelSet::best);
@@ -44,7 +44,7 @@ class LayerOnGpu : public testing::Test {
     norm.input = gpu_input.data<std::uint16_t>() + offset;
     norm.output = gpu_output.data<std::uint16_t>();
     norm.weight = has_weight ? gpu_weight.data<std::uint16_t>() : nullptr;
-    plan_qknorm(shelf, norm).enqueue();
+    plan_qknorm(shelf, norm, pace).enqueue();
     const std::vector<float> output = bf16_values(gpu_output);
     for (std::int64_t row = 0; row < norm.rows; ++row) {
       ASSERT_LE(qknorm_error(norm, std::span(input).subspan(offset + row * norm.row_stride, norm.width),
@@ -140,8 +140,8 @@ TEST_F(LayerOnGpu, QkNormMatchesAtOddSizesStridesAndOffsets) {
   }
   for (const int head_dim : {8, 96, 128, 3})
     expect_norm_matches({.rows = 67, .row_stride = 1000, .width = 768, .head_dim = head_dim}, 8, true);
-  // Large enough to be streamed.
-  expect_norm_matches({.rows = 16001, .row_stride = 1048, .width = 1032}, 8, true);
+  for (const int vectors : {2, 4})
+    expect_norm_matches({.rows = 1501, .row_stride = 1048, .width = 1032}, 8, true, {vectors, 512, 1 << 20});
 }
 
 class LayerKernelsOnGpu : public LayerOnGpu, public testing::WithParamInterface<std::tuple<KernelSet, Element>> {

@@ -77,7 +77,7 @@ TEST(LayerTiling, AttentionSplitsOnlyUntilTheGpuIsFull) {
 
 TEST(LayerTiling, ANormHoldsItsWholeSegmentOrTakesTheGeneralKernel) {
   for (int width = 8; width <= 32768; width += 8) {
-    const NormTiling tiling = tile_qknorm(width, true, width % 16 == 0);
+    const NormTiling tiling = tile_qknorm(width, true);
     ASSERT_GE(tiling.vectors * tiling.lanes * kernels::kQkNormVectorValues, width);
     ASSERT_EQ(tiling.threads % tiling.lanes, 0);
     ASSERT_LE(tiling.threads, kernels::kQkNormMaxThreads);

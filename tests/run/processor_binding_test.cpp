@@ -30,7 +30,8 @@ TEST(ProcessorBinding, HoldsTheThreadToTheListAndThenLetsGo) {
 TEST(ProcessorBinding, LeavesTheThreadAloneWithNoUsableList) {
   const test::TempDir scratch;
   const int before = allowed_processors();
-  for (const auto& file : {scratch.write("empty", "\n"), scratch.write("foreign", "1022-1023\n"), scratch.path("none")}) {
+  for (const auto& file :
+       {scratch.write("empty", "\n"), scratch.write("foreign", "1022-1023\n"), scratch.path("none")}) {
     const ProcessorBinding binding(file);
     EXPECT_FALSE(binding.is_bound()) << file;
     EXPECT_EQ(allowed_processors(), before);

@@ -4,9 +4,7 @@
 
 #include "core/error.hpp"
 #include "gpu/fill.hpp"
-#include "llm/qknorm.hpp"
-#include "probes/harness.hpp"
-#include "reference/float_formats.hpp"
+#include "probes/llm/norm_bench.hpp"
 
 namespace assay {
 namespace {
@@ -15,122 +13,29 @@ constexpr int kQueryWidth = 8192;
 constexpr int kKeyWidth = 1024;
 constexpr std::int64_t kMostNormValues = (std::int64_t{1} << 31) - 1;
 
-// One view of the fused qkv tensor, and the sizes to measure it at.
-struct NormView {
-  std::string path;
-  int first_column = 0;
-  int width = 0;
-  std::int64_t row_stride = 0;
-  float scale = 1;
-  int head_dim = 0;
-  bool has_weight = false;
-  std::vector<std::int64_t> rows;
-
-  bool is_standard() const { return path != "custom" && head_dim == 0 && !has_weight; }
-
-  Json conditions(std::int64_t m, std::string_view timing) const {
-    Json json = {{"path", path}, {"m", m}, {"timing", timing}};
-    if (path == "custom") json.update({{"n", width}, {"row_stride", row_stride}});
-    if (head_dim > 0) json["head_dim"] = head_dim;
-    if (has_weight) json["weight"] = true;
-    return json;
-  }
-};
-
-// Copies of a view and of its output, which calls take in turn.
-class NormBench {
- public:
-  NormBench(const Device& device, const NormView& view, std::int64_t rows, std::int64_t copies)
-      : shelf_(device, llm::KernelSet::best),
-        first_column_(view.first_column),
-        all_rows_(rows * copies),
-        input_(sizeof(std::uint16_t) * all_rows_ * view.row_stride),
-        output_(sizeof(std::uint16_t) * all_rows_ * view.width),
-        norm_{.rows = rows,
-              .row_stride = view.row_stride,
-              .width = view.width,
-              .head_dim = view.head_dim,
-              .scale = view.scale} {
-    // Far from 1, so that a kernel which skipped the norm could not pass.
-    fill_normal(device, input_, Element::bf16, 1, 2.5F);
-    if (view.has_weight) {
-      weight_values_ = normal_values(Element::bf16, norm_.segment_width(), 2);
-      weight_ = DeviceBuffer(encode_elements(Element::bf16, weight_values_));
-      norm_.weight = weight_.data<std::uint16_t>();
-    }
-    for (std::int64_t first_row = 0; first_row < all_rows_; first_row += rows) {
-      norm_.input = input_.data<std::uint16_t>() + first_row * view.row_stride + view.first_column;
-      norm_.output = output_.data<std::uint16_t>() + first_row * view.width;
-      calls_.push_back(llm::plan_qknorm(shelf_, norm_));
-    }
-  }
-
-  Trial trial(Metric metric, int calls) const {
-    const double values = static_cast<double>(norm_.rows) * norm_.width;
-    return {.id = "qknorm",
-            .metric = metric,
-            .work = {.flop = 3 * values, .bytes = 2 * sizeof(std::uint16_t) * values},
-            .calls_per_sample = calls,
-            .reset = [this] { output_.poison(); },
-            .enqueue = [this](int call) { calls_[call % calls_.size()].enqueue(); },
-            .check = [this] { return check(); },
-            .code = {{*calls_[0].kernel, calls_[0].mnemonics}}};
-  }
-
- private:
-  std::vector<float> read_row(const DeviceBuffer& buffer, std::int64_t first) const {
-    return decode_elements(Element::bf16,
-                           buffer.download(sizeof(std::uint16_t) * norm_.width, sizeof(std::uint16_t) * first));
-  }
-
-  // Every value must have been written, and rows spread from the first to the last must match the reference.
-  Fault check() const {
-    if (count_non_finite(shelf_.device(), output_.data(), all_rows_ * norm_.width, Element::bf16) > 0)
-      return "some of the output is unwritten or not finite";
-    const std::int64_t checked = std::min<std::int64_t>(all_rows_, 24);
-    double error = 0;
-    for (std::int64_t i = 0; i < checked; ++i) {
-      const std::int64_t row = (all_rows_ - 1) * i / std::max<std::int64_t>(checked - 1, 1);
-      error = std::max(error, llm::qknorm_error(norm_, read_row(input_, row * norm_.row_stride + first_column_),
-                                                weight_values_, read_row(output_, row * norm_.width)));
-    }
-    return fault_unless_within(error, llm::kQkNormTolerance, "a value, in halves of a BF16 step,");
-  }
-
-  llm::KernelShelf shelf_;
-  int first_column_;
-  std::int64_t all_rows_;
-  DeviceBuffer input_;
-  DeviceBuffer output_;
-  DeviceBuffer weight_;
-  std::vector<float> weight_values_;
-  llm::QkNorm norm_;
-  llm::Operations calls_;
-};
-
 void report_norm(const ProbeContext& context, Trial trial, const NormView& view, std::int64_t rows,
                  const std::string& timing) {
   const bool is_cold = timing == "cold";
   trial.conditions = view.conditions(rows, timing);
-  trial.detail = {{"n", view.width},
-                  {"scale", view.scale},
-                  {"counting", is_cold ? "one read and one write of the view, from DRAM"
-                                       : "one call of 32 in a graph, on one buffer"},
-                  // Bandwidth is told by the largest size, and latency by the smallest.
-                  {"headline", view.rows.size() <= 3 || rows == (is_cold ? view.rows.back() : view.rows.front())},
-                  {"plot",
-                   {{"title", is_cold ? "Q/K-norm: useful bandwidth, cold" : "Q/K-norm: replay latency"},
-                    {"x", "m"},
-                    {"series", view.path},
-                    {"log_x", true},
-                    {"log_y", true}}}};
+  trial.detail.update({{"n", view.width},
+                       {"scale", view.scale},
+                       {"counting", is_cold ? "one read and one write of the view, from DRAM"
+                                            : "one call of 32 in a graph, on one buffer"},
+                       // Bandwidth is told by the largest size, and latency by the smallest.
+                       {"headline", view.rows.size() <= 3 || rows == (is_cold ? view.rows.back() : view.rows.front())},
+                       {"plot",
+                        {{"title", is_cold ? "Q/K-norm: useful bandwidth, cold" : "Q/K-norm: replay latency"},
+                         {"x", "m"},
+                         {"series", view.path},
+                         {"log_x", true},
+                         {"log_y", true}}}});
   if (!view.is_standard()) trial.detail["custom"] = true;
   context.report(run_trial(context, trial));
 }
 
 void measure_replay(const ProbeContext& context, const NormView& view, std::int64_t rows) {
   constexpr int kReplayCalls = 32;
-  const NormBench bench(context.device, view, rows, 1);
+  const NormBench bench(context, view, rows, 1);
   report_norm(context, bench.trial(Metric::seconds, context.sampling.check_only ? 2 : kReplayCalls), view, rows,
               "replay");
 }
@@ -142,7 +47,7 @@ void measure_cold(const ProbeContext& context, const NormView& view, std::int64_
   const auto cold_bytes = static_cast<std::int64_t>(8 * context.device.l2_bytes);
   const std::int64_t wanted = std::max<std::int64_t>(2, ceil_div(cold_bytes, 2 * rows * view.width));
   const auto copies = static_cast<int>(std::min(wanted, kMostCopies));
-  const NormBench bench(context.device, view, rows, copies);
+  const NormBench bench(context, view, rows, copies);
   Trial trial = bench.trial(Metric::bytes_per_second, ceil_div(kLeastCalls, copies) * copies);
   trial.limit = context.device.pin_bandwidth();
   const DeviceBuffer eviction = copies < wanted ? DeviceBuffer(cold_bytes) : DeviceBuffer();
@@ -153,7 +58,8 @@ void measure_cold(const ProbeContext& context, const NormView& view, std::int64_
 void measure_view(const ProbeContext& context, const NormView& view) {
   if (context.sampling.check_only) {
     const auto rows_to_stream = static_cast<std::int64_t>(context.device.l2_bytes / 4 / view.width) + 3;
-    for (const std::int64_t rows : {std::int64_t{1}, std::int64_t{301}, rows_to_stream}) measure_replay(context, view, rows);
+    for (const std::int64_t rows : {std::int64_t{1}, std::int64_t{301}, rows_to_stream})
+      measure_replay(context, view, rows);
     return;
   }
   for (const std::int64_t rows : view.rows) measure_replay(context, view, rows);

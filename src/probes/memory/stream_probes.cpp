@@ -69,7 +69,8 @@ StreamLaunch fastest_launch(const ProbeContext& context, const StreamOperation& 
   for (const int unroll : operation.unrolls) {
     const Kernel kernel(context.device, "memory/stream", fmt::format("stream_{}_{}", operation.name, unroll));
     for (const StreamPace& pace : paces_to_try(operation)) {
-      const StreamLaunch launch{kernel, unroll, pace.threads, context.device.shared_bytes_to_allow(pace.blocks_per_sm), pace.lead_bytes};
+      const StreamLaunch launch{kernel, unroll, pace.threads, context.device.shared_bytes_to_allow(pace.blocks_per_sm),
+                                pace.lead_bytes};
       std::array<double, 3> times{};
       for (double& time_s : times) time_s = time_on_gpu(context.device, [&] { launch(params); });
       if (best && median(times) >= best_s) continue;
@@ -182,7 +183,8 @@ void measure_stream(const ProbeContext& context, const StreamOperation& operatio
                                 size_bytes == array_bytes && !is_constant);
     if (is_constant) trial.detail.erase("plot");
     if (const auto& launch = bench.launch())
-      trial.detail.update({{"threads", launch->threads}, {"shared_bytes", launch->shared_bytes}, {"lead_bytes", launch->lead_bytes}});
+      trial.detail.update(
+          {{"threads", launch->threads}, {"shared_bytes", launch->shared_bytes}, {"lead_bytes", launch->lead_bytes}});
     context.report(run_trial(context, trial));
   }
 }

@@ -48,7 +48,7 @@ std::unique_ptr<Gemm> make_packed_gemm(const Device& device, const DeviceOperand
   const std::string product =
       dissect::instruction_named(is_sparse ? "mma_mxf4nvf4_sparse" : "mma_mxf4nvf4").native.front();
   return std::make_unique<PackedGemm>(device, operands, ExpectedCode{kernel, {product, "LDGSTS", "LDSM"}},
-                                     is_sparse ? kPipelineBytes<true> : kPipelineBytes<false>);
+                                      is_sparse ? kPipelineBytes<true> : kPipelineBytes<false>);
 }
 
 }  // namespace assay::nvfp4

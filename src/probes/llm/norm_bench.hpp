@@ -1,0 +1,56 @@
+#pragma once
+
+#include "gpu/buffer.hpp"
+#include "llm/qknorm.hpp"
+#include "probes/harness.hpp"
+
+namespace assay {
+
+// One view of the fused qkv tensor, and the sizes to measure it at.
+struct NormView {
+  std::string path;
+  int first_column = 0;
+  int width = 0;
+  std::int64_t row_stride = 0;
+  float scale = 1;
+  int head_dim = 0;
+  bool has_weight = false;
+  std::vector<std::int64_t> rows;
+
+  bool is_standard() const { return path != "custom" && head_dim == 0 && !has_weight; }
+
+  Json conditions(std::int64_t m, std::string_view timing) const {
+    Json json = {{"path", path}, {"m", m}, {"timing", timing}};
+    if (path == "custom") json.update({{"n", width}, {"row_stride", row_stride}});
+    if (head_dim > 0) json["head_dim"] = head_dim;
+    if (has_weight) json["weight"] = true;
+    return json;
+  }
+};
+
+// Copies of a view and of its output, which calls take in turn.
+class NormBench {
+ public:
+  NormBench(const ProbeContext& context, const NormView& view, std::int64_t rows, std::int64_t copies);
+
+  Trial trial(Metric metric, int calls) const;
+
+ private:
+  void plan(const llm::NormPace& pace);
+  llm::NormPace fastest_of(const std::vector<llm::NormPace>& paces);
+  std::vector<float> read_row(const DeviceBuffer& buffer, std::int64_t first) const;
+  Fault check() const;
+
+  llm::KernelShelf shelf_;
+  int first_column_;
+  std::int64_t all_rows_;
+  DeviceBuffer input_;
+  DeviceBuffer output_;
+  DeviceBuffer weight_;
+  std::vector<float> weight_values_;
+  llm::QkNorm norm_;
+  llm::NormPace pace_;
+  llm::Operations calls_;
+};
+
+}  // namespace assay
