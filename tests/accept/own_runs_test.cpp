@@ -2,74 +2,16 @@
 #include <gmock/gmock.h>
 
 #include "accept/delivery.hpp"
+#include "accept/invented_run.hpp"
 #include "accept/judge/needs.hpp"
 #include "accept/output/output.hpp"
-#include "record/run.hpp"
 #include "record/run_writer.hpp"
 
 namespace assay::acceptance {
 namespace {
 
-using fixture::verdict_in;
+using namespace fixture;
 using testing::HasSubstr;
-
-constexpr double kBurnStartS = 1.8e9;
-
-// An invented run that passes the single-gpu plan.
-struct InventedRun {
-  explicit InventedRun(const std::string& uuid = "GPU-1") : gpu(uuid) {
-    header["devices"].push_back({{"uuid", uuid},
-                                 {"power_limit_w", 700},
-                                 {"ecc", {{"enabled", true}, {"uncorrected", 0}}},
-                                 {"row_remaps", {{"failed", false}}}});
-    const Json sustained = {{"timing", "sustained"}, {"sparsity", "dense"}};
-    add("memory.read", 3200e9, "B/s");
-    add("memory.copy", 3000e9, "B/s");
-    add("memory.h2d", 50e9, "B/s");
-    add("tensor.bf16", 890e12, "FLOP/s").conditions = sustained;
-    add("gemm.bf16", 720e12, "FLOP/s").conditions = sustained;
-    add("gemm.fp8", 1380e12, "FLOP/s").conditions = sustained;
-    const Json span = {{"start_s", kBurnStartS}, {"end_s", kBurnStartS + 30}, {"clock", "unix"}};
-    add("burn.duration", 30, "s").detail = span;
-    add("burn.errors", 0, "count").detail = span;
-    add("log.xid", 30, "s").detail = span;
-    for (int second = -10; second <= 30; ++second) {
-      telemetry.push_back({kBurnStartS + second, uuid, second < 0 ? 80 : 690, 1.7e9, 2.6e9, 70, 0x4});
-    }
-  }
-
-  Record& add(const char* id, double value, const char* unit) {
-    const Json subject = {{"host", "box"}, {"gpu", gpu}, {"index", 0}, {"name", fixture::kH100}};
-    return records.emplace_back(Record{.id = id, .subject = subject, .value = value, .unit = unit});
-  }
-  Record& at(std::string_view id) { return *std::ranges::find(records, id, &Record::id); }
-
-  std::string text() const {
-    std::string lines = run_line(header);
-    for (const Record& record : records) lines += run_line(assay::to_json(record));
-    for (const Telemetry& sample : telemetry) lines += run_line(assay::to_json(sample));
-    return lines + ending;
-  }
-
-  std::string gpu;
-  Json header = new_run_header();
-  std::vector<Record> records;
-  std::vector<Telemetry> telemetry;
-  std::string ending = "{\"type\":\"end\"}\n";
-};
-
-Judgement judge_runs(const std::vector<InventedRun>& runs, const std::string& plan = "single-gpu") {
-  const test::TempDir folder;
-  for (std::size_t i = 0; i < runs.size(); ++i) folder.write(fmt::format("{}.jsonl", i), runs[i].text());
-  return judge_paths(plan, {folder.path()});
-}
-
-template <class Change>
-Outcome outcome_after(std::string_view criterion, Change change) {
-  InventedRun run;
-  change(run);
-  return verdict_in(judge_runs({run}), criterion).outcome;
-}
 
 TEST(OwnRun, PassesWithThePowerOfTheBurnAlone) {
   const Judgement judgement = judge_runs({InventedRun()});
@@ -118,7 +60,11 @@ TEST(OwnRun, IsJudgedOnTheRightFigure) {
 TEST(OwnRun, TakesAnUnreadSensorAsUnknown) {
   constexpr Outcome kOpen = Outcome::inconclusive;
   using Run = InventedRun;
-  EXPECT_EQ(outcome_after("ecc", [](Run& run) { run.header["devices"][0]["ecc"]["enabled"] = false; }), kOpen);
+  const auto switch_off_ecc = [](Run& run) {
+    run.header["devices"][0]["ecc"]["enabled"] = false;
+    run.records.resize(3);
+  };
+  EXPECT_EQ(outcome_after("ecc", switch_off_ecc), kOpen);
   EXPECT_EQ(outcome_after("xids", [](Run& run) { run.at("log.xid").withhold(Status::skipped, "refused"); }), kOpen);
   EXPECT_EQ(outcome_after("xids", [](Run& run) { run.at("log.xid").subject["gpu"] = "GPU-2"; }), kOpen);
   EXPECT_EQ(outcome_after("burn-power", [](Run& run) { run.telemetry.resize(25); }), kOpen);
@@ -152,6 +98,7 @@ TEST(OwnRun, TwoHalfTestedGpusAreNotOneTestedGpu) {
   first.records.resize(3);
   second.records.erase(second.records.begin(), second.records.begin() + 3);
   EXPECT_EQ(judge_runs({first, second}).outcome(), Outcome::inconclusive);
+  second.header["host"]["name"] = "other";
   for (Record& record : second.records) record.subject["host"] = "other";
   EXPECT_EQ(judge_runs({first, second}).outcome(), Outcome::inconclusive);
 }
@@ -185,13 +132,12 @@ TEST(OwnRun, StretchesAddUpOnlyWhenThePlanAllows) {
   Record later = run.at("burn.duration");
   later.detail.update({{"start_s", kBurnStartS + 20}, {"end_s", kBurnStartS + 50}});
   run.records.push_back(later);
-  const test::TempDir folder;
   const auto length_s = [&](const char* continuous) {
     const std::string plan = fmt::format(
         "{{name: n, cluster: {{gpu: h100, nodes: 1, gpus_per_node: 1}}, burn: {{duration: 1 min, continuous: {}}}, "
         "stages: [{{name: s, criteria: [{{metric: burn.duration, require: 1 min}}]}}]}}",
         continuous);
-    return judge_runs({run}, folder.write("plan.yaml", plan)).verdicts[0].figure;
+    return judge_runs({run}, plan).verdicts[0].figure;
   };
   EXPECT_EQ(length_s("true"), 30);
   EXPECT_EQ(length_s("false"), 50);

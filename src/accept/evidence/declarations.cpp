@@ -40,9 +40,17 @@ void declare(const Declarable& field, const Json& value, Item& item) {
   item.declared.push_back(key);
 }
 
+void declare_date(double time_s, const std::vector<Item*>& items) {
+  for (Item* item : items) {
+    if (item->taken_s) continue;
+    item->taken_s = time_s;
+    item->declared.emplace_back("date");
+  }
+}
+
 // Returns whether the entry's pattern matched a file.
 bool apply_entry(const Yaml& entry, const std::string& folder, const ItemsByFile& by_file) {
-  std::vector<std::string> keys = {"files"};
+  std::vector<std::string> keys = {"files", "date"};
   for (const Declarable& field : kDeclarables) keys.emplace_back(field.key);
   expect_keys(entry, keys);
   const std::string pattern = entry.at("files").text();
@@ -58,6 +66,7 @@ bool apply_entry(const Yaml& entry, const std::string& folder, const ItemsByFile
     const Json value = field.is_count ? Json(count_from(*written, 1, 10'000'000)) : Json(written->text());
     for (Item* item : items) declare(field, value, *item);
   }
+  if (const Yaml* date = entry.find("date")) declare_date(date_from(*date), items);
   return !items.empty();
 }
 
@@ -70,9 +79,7 @@ bool is_declarations_file(const std::string& name) {
 
 void apply_declarations(Evidence& evidence) {
   ItemsByFile by_file;
-  for (auto& entry : evidence.items) {
-    for (Item& item : entry.second) by_file[item.place.file].push_back(&item);
-  }
+  for (Item* item : evidence.all()) by_file[item->place.file].push_back(item);
   for (EvidenceFile& file : evidence.files) {
     if (file.kind != EvidenceFile::Kind::declarations) continue;
     const Yaml root = parse_yaml(read_text_file(file.path, kMaxDeclarationsBytes), file.name);

@@ -4,9 +4,11 @@
 #include <array>
 #include <fstream>
 
+#include "accept/evidence/copies.hpp"
 #include "accept/evidence/declarations.hpp"
 #include "accept/evidence/hosts.hpp"
 #include "accept/evidence/run_items.hpp"
+#include "accept/evidence/strangers.hpp"
 #include "core/sha256.hpp"
 #include "import/import.hpp"
 #include "record/run.hpp"
@@ -46,30 +48,6 @@ std::vector<Record> identify_file(EvidenceFile& file) {
   return std::move(imported.records);
 }
 
-// No two runs agree in every cell of a matrix, so its figures identify a copy even after an editor has saved it.
-std::string content_key(const EvidenceFile& file, const std::vector<Record>& records) {
-  if (std::ranges::none_of(records, [](const Record& each) { return each.id.starts_with("p2p."); })) return file.sha256;
-  Sha256 hash;
-  for (const Record& record : records)
-    hash.add(dump_json(Json::array({record.id, record.subject, or_null(record.value)})));
-  return hash.finish();
-}
-
-// `assay import -o` may have copied a log's records into a run that is supplied beside the log.
-void drop_reimported(Evidence& evidence) {
-  std::map<std::string, std::string> logs;
-  for (const EvidenceFile& file : evidence.files) {
-    if (file.kind == EvidenceFile::Kind::log) logs.emplace(file.sha256, file.name);
-  }
-  for (auto& entry : evidence.items) {
-    std::erase_if(entry.second, [&](const Item& item) {
-      const auto& source = item.record.source;
-      const auto log = source ? logs.find(source->sha256) : logs.end();
-      return log != logs.end() && log->second != item.place.file;
-    });
-  }
-}
-
 }  // namespace
 
 std::string_view name_of(EvidenceFile::Kind kind) {
@@ -91,7 +69,17 @@ std::vector<const Item*> Evidence::with_prefix(std::string_view prefix) const {
   return found;
 }
 
+std::vector<Item*> Evidence::all() {
+  std::vector<Item*> found;
+  for (auto& entry : items) {
+    for (Item& item : entry.second) found.push_back(&item);
+  }
+  return found;
+}
+
 void Evidence::add(Item item) {
+  const Json& detail = item.record.detail;
+  if (text_at(detail, "clock") == "unix") item.taken_s = number_at(detail, "end_s");
   std::vector<Item>& same_id = items[item.record.id];
   same_id.push_back(std::move(item));
 }
@@ -103,9 +91,8 @@ Evidence read_evidence(std::vector<EvidenceFile> files, const Cluster& cluster) 
   for (EvidenceFile& file : evidence.files) {
     std::vector<Record> records = identify_file(file);
     if (file.kind != Kind::log && file.kind != Kind::run) continue;
-    if (const auto [first, is_new] = first_with_hash.emplace(content_key(file, records), file.name); !is_new) {
-      file.kind = Kind::duplicate;
-      file.problem = "a copy of " + first->second + ", so it is counted once";
+    if (const auto [first, is_new] = first_with_hash.emplace(file.sha256, file.name); !is_new) {
+      mark_as_copy(file, first->second);
       continue;
     }
     if (file.kind == Kind::run) add_run(file, evidence);
@@ -114,9 +101,10 @@ Evidence read_evidence(std::vector<EvidenceFile> files, const Cluster& cluster) 
       evidence.add({.record = std::move(record), .place = place});
     }
   }
-  drop_reimported(evidence);
+  drop_copies(evidence);
   apply_declarations(evidence);
   assign_hosts(evidence, cluster);
+  doubt_strangers(evidence, cluster);
   return evidence;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,9 @@ struct Item {
   std::vector<std::string> hosts;     // Of a run across nodes.
   std::string cut_off;                // Why the run that holds it is not whole.
   std::string disqualified;           // Why it can never be evidence.
+  std::string doubt;                  // Why it may be of other hardware.
+  bool is_slice = false;              // Of a MIG slice.
+  std::optional<double> taken_s;      // When its measurement ended, in Unix time.
   std::vector<std::string> declared;  // Fields that the supplier gave and the log did not.
 };
 
@@ -46,7 +50,10 @@ struct Evidence {
   std::vector<EvidenceFile> files;
   std::map<std::string, std::vector<Item>, std::less<>> items;  // By record id.
   std::vector<SensorHistory> histories;                         // Of the GPUs that assay burned.
+  std::vector<std::pair<std::string, std::string>> sightings;   // A host and a GPU's UUID, from the header of a run.
+  std::vector<std::string> damaged_runs;                        // Those that could not be read to their end.
 
+  std::vector<Item*> all();
   const std::vector<Item>& with_id(std::string_view id) const;
   std::vector<const Item*> with_prefix(std::string_view prefix) const;
   void add(Item item);

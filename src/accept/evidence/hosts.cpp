@@ -74,17 +74,22 @@ void read_stated_hosts(Item& item) {
 }
 
 // A container gives one machine a new name each time, but its GPUs keep their UUIDs.
-void unite_hosts_that_share_gpus(const std::vector<Item*>& items) {
+void unite_hosts_that_share_gpus(const std::vector<Item*>& items, const Evidence& evidence) {
   std::map<std::string, PathHost> owners;
   Renames renames;
-  for (const Naming naming : {Naming::named, Naming::from_path}) {
+  const auto sight = [&](const std::string& uuid, const PathHost& at) {
+    if (uuid.empty()) return;
+    const PathHost& owner = owners.try_emplace(uuid, at).first->second;
+    if (owner.host != at.host && owner.naming == at.naming) renames.emplace(at.host, owner.host);
+  };
+  const auto sight_items = [&](Naming naming) {
     for (const Item* item : items) {
-      const std::string uuid = text_at(item->record.subject, "gpu");
-      if (uuid.empty() || item->naming != naming || item->hosts.size() > 1) continue;
-      const PathHost& owner = owners.try_emplace(uuid, PathHost{item->host, naming}).first->second;
-      if (owner.host != item->host && owner.naming == naming) renames.emplace(item->host, owner.host);
+      if (item->naming == naming) sight(text_at(item->record.subject, "gpu"), {item->host, naming});
     }
-  }
+  };
+  sight_items(Naming::named);
+  for (const auto& [host, uuid] : evidence.sightings) sight(uuid, {short_host(host), Naming::named});
+  sight_items(Naming::from_path);
   const auto rename = [&](std::string& host) {
     if (const auto found = renames.find(host); found != renames.end()) host = found->second;
   };
@@ -132,10 +137,7 @@ std::string short_host(std::string_view name) {
 }
 
 void assign_hosts(Evidence& evidence, const Cluster& cluster) {
-  std::vector<Item*> items;
-  for (auto& entry : evidence.items) {
-    for (Item& item : entry.second) items.push_back(&item);
-  }
+  const std::vector<Item*> items = evidence.all();
   Names known;
   for (const std::string& host : cluster.hosts) known.insert(short_host(host));
   for (Item* item : items) {
@@ -144,7 +146,7 @@ void assign_hosts(Evidence& evidence, const Cluster& cluster) {
     known.insert(item->hosts.begin(), item->hosts.end());
   }
   name_from_paths(items, known);
-  unite_hosts_that_share_gpus(items);
+  unite_hosts_that_share_gpus(items, evidence);
   if (cluster.nodes > 1 || known.size() != 1) return;
   for (Item* item : items) {
     if (item->naming != Naming::unnamed || item->hosts.size() > 1) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "accept/plan/fields.hpp"
 #include "core/text.hpp"
 #include "record/run.hpp"
 
@@ -23,14 +24,16 @@ Item derived_item(const Item& from, std::string id, double value, std::string un
                      .unit = std::move(unit)},
           .place = from.place,
           .cut_off = from.cut_off,
-          .disqualified = from.disqualified};
+          .disqualified = from.disqualified,
+          .is_slice = from.is_slice};
 }
 
-void add_inventory(const Json& device, const Item& like, Evidence& evidence) {
+void add_inventory(const Json& device, const Item& like, std::optional<double> started_s, Evidence& evidence) {
   const auto add = [&](const char* id, const Json& value, const char* unit) {
     if (!value.is_number() && !value.is_boolean()) return;
     Item item = derived_item(like, id, value.is_number() ? value.get<double>() : value == true ? 1 : 0, unit);
     item.place.line = 1;
+    item.taken_s = started_s;
     evidence.add(std::move(item));
   };
   const Json& ecc = member(device, "ecc");
@@ -85,39 +88,77 @@ std::string why_not_whole(const Run& run, const EvidenceFile& file) {
   return run.end ? "" : "the run was cut off before its end";
 }
 
+// A burn stores its records when it ends, so one that was killed leaves only telemetry, whatever faults it had seen.
+void add_killed_burns(const Run& run, const Histories& histories, const Item& like, Evidence& evidence) {
+  if (run.end || !run.header.contains("job")) return;
+  for (const Json& device : member(run.header, "devices")) {
+    if (!histories.contains(text_at(device, "uuid"))) continue;
+    Item item = like;
+    item.cut_off = "a burn was killed; `assay burn --resume` recovers what it saw";
+    item.taken_s = histories.at(text_at(device, "uuid")).last_s();
+    item.record = {.id = "burn.duration",
+                   .subject = {{"host", member(member(run.header, "host"), "name")},
+                               {"gpu", member(device, "uuid")},
+                               {"index", member(device, "index")},
+                               {"name", member(device, "name")}}};
+    evidence.add(std::move(item));
+  }
+}
+
+// An imported record was taken when its log was, which the run does not know.
+std::optional<double> time_taken_s(const Record& record, const Run& run) {
+  if (record.source && !run.header.contains("job")) return std::nullopt;
+  if (const auto sensed_s = number_at(record.sensors, "to_s")) return sensed_s;
+  return parse_date(run.end ? text_at(*run.end, "finished") : text_at(run.header, "started"));
+}
+
+void add_records(Run& run, const Histories& histories, const Item& like, Evidence& evidence) {
+  std::map<std::string, const Json*> devices;
+  for (const Json& device : member(run.header, "devices")) devices[text_at(device, "uuid")] = &device;
+  const bool has_slice = std::ranges::any_of(devices, [](const auto& each) { return flag_at(*each.second, "mig"); });
+  std::map<std::string, const Json*> uninventoried = devices;
+  std::map<std::string, const SensorHistory*> burned;
+  for (std::size_t i = 0; i < run.records.size(); ++i) {
+    Item item = like;
+    item.record = std::move(run.records[i]);
+    item.record.samples = {};
+    item.place.line = run.record_lines[i];
+    item.taken_s = time_taken_s(item.record, run);
+    const std::string uuid = text_at(item.record.subject, "gpu");
+    item.is_slice = devices.contains(uuid) ? flag_at(*devices[uuid], "mig") : has_slice;
+    if (const auto device = uninventoried.extract(uuid)) {
+      add_inventory(*device.mapped(), item, parse_date(text_at(run.header, "started")), evidence);
+    }
+    if (const auto history = histories.find(uuid); history != histories.end() && item.record.id == "burn.duration") {
+      add_burn_sensors(item, history->second, evidence);
+      if (item.disqualified.empty() && !item.is_slice) burned[uuid] = &history->second;
+    }
+    evidence.add(std::move(item));
+  }
+  for (const auto& entry : burned) {
+    if (!entry.second->slots().empty()) evidence.histories.push_back(*entry.second);
+  }
+}
+
 }  // namespace
 
 void add_run(EvidenceFile& file, Evidence& evidence) {
   Histories histories;
   Run run = read_with_histories(file, histories);
   const Json& fault = member(run.header, "injected_fault");
-  const std::string disqualified = fault.is_null() || fault == false ? "" : "a self-test run with an injected fault";
-  const std::string cut_off = why_not_whole(run, file);
+  const bool is_self_test = !fault.is_null() && fault != false;
+  const Item like{.place = {file.name, 1},
+                  .cut_off = why_not_whole(run, file),
+                  .disqualified = is_self_test ? "a self-test run with an injected fault" : ""};
   file.tools = {"assay"};
-  file.problem = disqualified.empty() ? cut_off : disqualified;
-
-  std::map<std::string, const Json*> devices;
-  for (const Json& device : member(run.header, "devices")) devices[text_at(device, "uuid")] = &device;
-  std::map<std::string, const Json*> uninventoried = devices;
-  std::map<std::string, const SensorHistory*> burned;
-  for (std::size_t i = 0; i < run.records.size(); ++i) {
-    Item item{.record = std::move(run.records[i]),
-              .place = {file.name, run.record_lines[i]},
-              .cut_off = cut_off,
-              .disqualified = disqualified};
-    item.record.samples = {};
-    const std::string uuid = text_at(item.record.subject, "gpu");
-    if (const auto device = devices.find(uuid); device != devices.end() && flag_at(*device->second, "mig")) {
-      item.disqualified = "measured on a MIG slice, not a whole GPU";
-    }
-    if (const auto device = uninventoried.extract(uuid)) add_inventory(*device.mapped(), item, evidence);
-    if (const auto history = histories.find(uuid); history != histories.end() && item.record.id == "burn.duration") {
-      add_burn_sensors(item, history->second, evidence);
-      if (item.disqualified.empty()) burned[uuid] = &history->second;
-    }
-    evidence.add(std::move(item));
+  file.problem = is_self_test ? like.disqualified : like.cut_off;
+  if (run.damage && !is_self_test) evidence.damaged_runs.push_back(file.name);
+  const std::string host = text_at(member(run.header, "host"), "name");
+  for (const Json& device : member(run.header, "devices")) {
+    if (!host.empty() && host != "localhost") evidence.sightings.emplace_back(host, text_at(device, "uuid"));
   }
-  for (const auto& entry : burned) evidence.histories.push_back(*entry.second);
+  add_killed_burns(run, histories, like, evidence);
+  add_records(run, histories, like, evidence);
 }
 
 }  // namespace assay::acceptance

@@ -42,6 +42,7 @@ class SensorHistory {
 
   // Some may be empty.
   const std::vector<SensorSummary>& slots() const { return slots_; }
+  double last_s() const { return slots_.empty() ? 0 : slots_.back().last_s; }
   // Of the slots that lie wholly in the window, for means; and of those that touch it, for peaks.
   SensorSummary within(double start_s, double end_s) const;
   SensorSummary touching(double start_s, double end_s) const;

@@ -15,6 +15,7 @@ namespace assay::acceptance {
 namespace {
 
 constexpr double kLatestSpanEnd = 1e11;
+constexpr double kPaceTolerance = 0.005;  // A suggested command rounds the share to a whole percent.
 // An idle data-centre GPU draws under a fifth of its TDP.
 constexpr double kBusyMeanShare = 0.5;
 constexpr double kBusyLeastShare = 0.25;
@@ -32,6 +33,16 @@ void check_load(const Plan& plan, const std::string& load, Screen& screen) {
                                                    : fmt::format("the burn's load is {}, not {}", load, wanted));
 }
 
+// A gentle burn shows nothing of heat or faults. A plan that sets no share may leave it to its clause on power.
+void check_pace(const Plan& plan, const Record& record, Screen& screen) {
+  const bool judges_power = std::ranges::any_of(plan.criteria, [](const Criterion& each) { return each.is("burn.power"); });
+  const double wanted = plan.burn->power_share.value_or(judges_power ? 0 : 1);
+  const double share = number_at(record.conditions, "power_share").value_or(1);
+  if (share >= wanted - kPaceTolerance) return;
+  screen.lower_to(Standing::unproven, fmt::format("the burn was paced to {} of the power limit, not {}",
+                                                  format_quantity(share, "ratio"), format_quantity(wanted, "ratio")));
+}
+
 std::vector<Stretch> logged_stretches(const Plan& plan, const Evidence& evidence, Gathered& flaws) {
   std::vector<Stretch> stretches;
   for (const Item* item : evidence.with_prefix("burn.")) {
@@ -41,6 +52,7 @@ std::vector<Stretch> logged_stretches(const Plan& plan, const Evidence& evidence
     if (!is_duration && !screen.is_flawed()) continue;
     check_load(plan, record.source && record.source->tool == "gpu-burn" ? "gemm" : text_at(record.conditions, "load"),
                screen);
+    check_pace(plan, record, screen);
     Reading reading = screen.finish(*find_metric("burn.duration"));
     if (reading.standing <= Standing::unproven) {
       auto span = span_of(record);

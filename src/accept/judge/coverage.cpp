@@ -37,6 +37,12 @@ void tally_part(const Subject& subject, Scope scope, Tally& tally) {
   }
 }
 
+std::int64_t nodes_seen(const Cluster& cluster, const Roster& roster) {
+  std::int64_t nodes = cluster.nodes;
+  for (const auto& entry : roster.uuids_by_host) nodes = std::max<std::int64_t>(nodes, std::ssize(entry.second));
+  return nodes;
+}
+
 Coverage by_node(const std::vector<const Subject*>& subjects, Scope scope, const Cluster& cluster, const Roster& roster,
                  Naming naming) {
   std::map<std::string, Tally> tallies;
@@ -45,8 +51,7 @@ Coverage by_node(const std::vector<const Subject*>& subjects, Scope scope, const
   }
   const std::int64_t per_node = subjects_in(scope, cluster) / cluster.nodes;
   const auto& hosts = roster.uuids_by_host.at(naming);
-  std::int64_t nodes = cluster.nodes;
-  for (const auto& entry : roster.uuids_by_host) nodes = std::max<std::int64_t>(nodes, std::ssize(entry.second));
+  const std::int64_t nodes = nodes_seen(cluster, roster);
 
   Coverage coverage{.needed = (nodes - std::ssize(hosts)) * per_node};
   std::vector<std::string> lacking;
@@ -64,7 +69,8 @@ Coverage by_node(const std::vector<const Subject*>& subjects, Scope scope, const
 
 // A port counts only from its own end's log, since the far end's name is not in it. Addresses can be reassigned and
 // logs misfiled, so ports are counted both by address and by host, and the lower count stands.
-Coverage by_link(const std::vector<const Subject*>& subjects, const Cluster& cluster) {
+Coverage by_link(const std::vector<const Subject*>& subjects, Cluster cluster, const Roster& roster) {
+  cluster.nodes = nodes_seen(cluster, roster);
   std::map<std::string, Tally> by_device;
   std::map<std::string, std::set<std::string>> by_host;
   for (const Subject* subject : subjects) {
@@ -136,7 +142,7 @@ std::int64_t subjects_in(Scope scope, const Cluster& cluster) {
 Coverage coverage_of(const std::vector<const Subject*>& subjects, Scope scope, const Cluster& cluster,
                      const Roster& roster) {
   if (scope == Scope::cluster) return {.covered = subjects.empty() ? 0 : 1};
-  if (scope == Scope::link) return by_link(subjects, cluster);
+  if (scope == Scope::link) return by_link(subjects, cluster, roster);
   if (scope == Scope::node_pair || scope == Scope::rail) return by_node_pair(subjects, scope, cluster, roster);
   Coverage best = by_node(subjects, scope, cluster, roster, Naming::named);
   for (const Naming naming : {Naming::from_path, Naming::unnamed}) {

@@ -2,12 +2,13 @@
 
 #include "accept/judge/burns.hpp"
 #include "accept/judge/screen.hpp"
+#include "core/units.hpp"
 
 namespace assay::acceptance {
 namespace {
 
 // A mean over a log that runs on this much past the burn is no longer the burn's.
-constexpr double kLongestPowerLog = 1.05;
+constexpr double kLongestAveragedLog = 1.05;
 
 Gathered burn_lengths(const Burns& burns) {
   Gathered gathered = burns.flaws;
@@ -45,9 +46,10 @@ void tie_to_burn(const Brief& brief, const Burns& burns, const Item& item, Stand
   if (stretch == nullptr) return screen.lower_to(otherwise, "its samples do not cover the burn");
   screen.lower_to(stretch->reading.standing, stretch->reading.why);
   const auto span = span_of(item.record);
-  if (!brief.criterion.is("burn.power") || !span || !stretch->span) return;
+  const bool is_mean = brief.criterion.is("burn.power") || (brief.criterion.is("burn.throttled") && item.record.value > 0);
+  if (!is_mean || !span || !stretch->span) return;
   const double burn_s = stretch->span->length_s();
-  if (span->length_s() > kLongestPowerLog * burn_s + sensor_slack_s(burn_s)) {
+  if (span->length_s() > kLongestAveragedLog * burn_s + sensor_slack_s(burn_s)) {
     screen.lower_to(otherwise, "it runs on well past the burn; trim it to " + describe_span(*stretch->span));
   }
 }
@@ -67,17 +69,33 @@ std::string source_id(const Criterion& criterion) {
   return criterion.is("burn.errors") || criterion.is("burn.compute") ? id : "gpu" + id.substr(id.find('.'));
 }
 
-// A log that watches one reason for throttling says nothing of the other three.
-void doubt_partial_throttle_logs(Gathered& gathered) {
-  const auto log_key = [](const Reading& each) { return each.place.file + "\n" + key_of(each.subject, Scope::gpu); };
-  std::map<std::string, std::set<std::string>> watched;
-  for (const Reading& reading : gathered.readings) {
-    watched[log_key(reading)].insert(text_at(reading.item->record.conditions, "reason"));
+// A log gives a share for each reason, and a clean one says nothing of the other three.
+std::string doubt_of_throttle_log(const std::vector<Reading*>& readings, const Limit& limit) {
+  std::map<std::string, double> shares;
+  for (const Reading* reading : readings) {
+    if (reading->standing != Standing::sound) return reading->why;
+    double& share = shares[text_at(reading->item->record.conditions, "reason")];
+    share = std::max(share, *reading->value);
   }
+  if (shares.size() < kHarmfulThrottles.size()) return "it does not log every reason for throttling";
+  double total = 0;
+  for (const auto& entry : shares) total += entry.second;
+  if (limit.basis != Basis::absolute || limit.is_met(total, limit.amount)) return "";
+  return "its reasons for throttling add up to " + format_quantity(total, "ratio");
+}
+
+void doubt_throttle_logs(const Limit& limit, Gathered& gathered) {
+  std::map<std::string, std::vector<Reading*>> logs;
   for (Reading& reading : gathered.readings) {
-    if (reading.standing != Standing::sound || watched[log_key(reading)].size() >= kHarmfulThrottles.size()) continue;
-    reading.standing = Standing::unproven;
-    reading.why = "it does not log every reason for throttling";
+    if (reading.value) logs[reading.place.file + "\n" + key_of(reading.subject, Scope::gpu)].push_back(&reading);
+  }
+  for (const auto& entry : logs) {
+    const std::string doubt = doubt_of_throttle_log(entry.second, limit);
+    for (Reading* reading : entry.second) {
+      if (doubt.empty() || reading->standing != Standing::sound) continue;
+      reading->standing = Standing::unproven;
+      reading->why = doubt;
+    }
   }
 }
 
@@ -97,7 +115,7 @@ Gathered gather_burn(const Brief& brief) {
     tie_to_burn(brief, burns, item, otherwise, screen);
     gathered.add(screen.finish(*criterion.metric));
   }
-  if (criterion.is("burn.throttled")) doubt_partial_throttle_logs(gathered);
+  if (criterion.is("burn.throttled")) doubt_throttle_logs(criterion.limit, gathered);
   return gathered;
 }
 

@@ -20,7 +20,7 @@ using LogsByHost = std::map<std::string, std::vector<const Item*>>;
 
 struct Watch {
   LogsByHost logs;
-  bool is_job_wide = false;  // One log speaks for every node.
+  bool is_job_wide = false;  // A log that names no GPU speaks for every node.
   std::string_view name;
 };
 
@@ -29,7 +29,7 @@ Watch watch_from(const Brief& brief, const std::vector<std::string_view>& ids, W
     for (const Item& item : brief.evidence.with_id(id)) {
       Reading reading = Screen(brief.plan, item).finish_with(0);
       if (reading.standing == Standing::sound) {
-        watch.logs[watch.is_job_wide ? "" : item.host].push_back(&item);
+        watch.logs[watch.is_job_wide && !item.record.subject.contains("gpu") ? "" : item.host].push_back(&item);
         continue;
       }
       reading.value.reset();
@@ -40,16 +40,27 @@ Watch watch_from(const Brief& brief, const std::vector<std::string_view>& ids, W
   return watch;
 }
 
+std::vector<const Item*> logs_watching(const Subject& gpu, const Watch& watch) {
+  std::vector<const Item*> logs;
+  for (const std::string& host : std::set<std::string>{gpu.host, watch.is_job_wide ? "" : gpu.host}) {
+    const auto found = watch.logs.find(host);
+    if (found == watch.logs.end()) continue;
+    std::ranges::copy_if(found->second, std::back_inserter(logs), [&](const Item* log) {
+      const std::string watched = text_at(log->record.subject, "gpu");
+      return watched.empty() || watched == gpu.uuid;
+    });
+  }
+  return logs;
+}
+
 // Empty when the logs, joined end to end, span the stretch.
 std::string why_unwatched(const Stretch& stretch, const Watch& watch, Place& place) {
   const Subject& gpu = stretch.reading.subject;
   if (!stretch.span) return "the burn's log has no dates, so no other log can be shown to cover it";
-  const auto logs = watch.logs.find(watch.is_job_wide ? "" : gpu.host);
-  if (logs == watch.logs.end()) return fmt::format("no {} covers its burn", watch.name);
+  const std::vector<const Item*> logs = logs_watching(gpu, watch);
+  if (logs.empty()) return fmt::format("no {} covers its burn", watch.name);
   std::vector<Span> spans;
-  for (const Item* log : logs->second) {
-    const std::string watched_gpu = text_at(log->record.subject, "gpu");
-    if (!watch.is_job_wide && !watched_gpu.empty() && watched_gpu != gpu.uuid) continue;
+  for (const Item* log : logs) {
     place = log->place;
     if (const auto span = span_of(log->record, *stretch.span)) spans.push_back(*span);
   }

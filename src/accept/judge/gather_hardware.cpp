@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "accept/judge/burns.hpp"
 #include "accept/judge/screen.hpp"
 #include "accept/plan/datasheet.hpp"
 #include "core/units.hpp"
@@ -15,14 +16,20 @@ double headroom_of(const Criterion& criterion) {
   return criterion.metric->unit == "B/s" ? 1.01 : 1.25;
 }
 
+// The plan asks for a size at which L2 still helps.
+bool may_be_cached(const Brief& brief) {
+  const auto size_bytes = number_at(brief.criterion.conditions, "size_bytes");
+  return brief.criterion.metric->family == Family::probe && size_bytes &&
+         *size_bytes < 16 * brief.plan.cluster.gpu.l2_bytes.value_or(0x1p28);
+}
+
 // A figure that the hardware cannot reach came from a cache, a unit slip or another machine.
 void refuse_unphysical(const Brief& brief, const Record& record, Screen& screen) {
   const Criterion& criterion = brief.criterion;
   if (!record.value || criterion.metric->family == Family::inventory) return;
   if (*record.value <= 0 && criterion.metric->unit == "s") screen.lower_to(Standing::blocking, "it shows no time");
   const auto datasheet = datasheet_figure(criterion, brief.plan.cluster);
-  const bool may_be_cached = criterion.metric->family == Family::probe && criterion.conditions.contains("size_bytes");
-  if (!datasheet || may_be_cached || *record.value <= headroom_of(criterion) * *datasheet) return;
+  if (!datasheet || may_be_cached(brief) || *record.value <= headroom_of(criterion) * *datasheet) return;
   screen.lower_to(Standing::blocking, fmt::format("{} is more than this hardware can do; its datasheet has {}",
                                                   format_quantity(*record.value, criterion.metric->unit),
                                                   format_quantity(*datasheet, criterion.metric->unit)));
@@ -33,7 +40,7 @@ Gathered gather_each(const Brief& brief, Check check) {
   Gathered gathered;
   for (const Item& item : brief.evidence.with_id(brief.criterion.metric->id)) {
     Screen screen(brief.plan, item);
-    check(item.record, screen);
+    check(item, screen);
     screen.apply_conditions(brief.criterion);
     refuse_unphysical(brief, item.record, screen);
     gathered.add(screen.finish(*brief.criterion.metric));
@@ -55,24 +62,59 @@ void identify_collective(const Brief& brief, const Record& record, Screen& scree
   }
 }
 
+// A count of errors that was read before the burn leaves out those that the burn brought on.
+void doubt_early_count(const Brief& brief, const Burns& burns, const Item& item, Screen& screen) {
+  const GpuBurn* burn = burns.of(subject_of(item), brief.plan.cluster);
+  if (burn == nullptr || !item.taken_s) return;
+  for (const Stretch& stretch : burn->stretches) {
+    if (stretch.span && *item.taken_s < stretch.span->end_s - sensor_slack_s(stretch.span->length_s())) {
+      screen.lower_to(Standing::unproven, "it was read before the burn ended");
+    }
+  }
+}
+
+// The GPUs that passed, for each diagnostic that names them.
+std::map<std::string, std::set<Json>> diagnosed_gpus(const Evidence& evidence) {
+  std::map<std::string, std::set<Json>> gpus;
+  for (const Item& test : evidence.with_id("dcgm.test")) {
+    const Json& index = member(test.record.subject, "index");
+    if (!index.is_null() && test.record.has_figure()) gpus[test.place.file + "\n" + test.host].insert(index);
+  }
+  return gpus;
+}
+
 }  // namespace
 
-Gathered gather_gpu_records(const Brief& brief) {
-  return gather_each(brief, [&](const Record& record, Screen& screen) {
-    const bool named =
-        brief.criterion.conditions.contains("size_bytes") || brief.criterion.conditions.contains("shape");
-    if (flag_at(record.detail, "custom") && !named) screen.lower_to(Standing::irrelevant, "its size was set by hand");
-    if (!screen.is_flawed()) screen.assume("data", "random");
+Gathered gather_probes(const Brief& brief) {
+  const Json& wanted = brief.criterion.conditions;
+  const bool names_size = wanted.contains("size_bytes") || wanted.contains("shape");
+  return gather_each(brief, [&](const Item& item, Screen& screen) {
+    if (screen.is_flawed()) return;
+    if (flag_at(item.record.detail, "custom") && !names_size) {
+      screen.lower_to(Standing::irrelevant, "its size was set by hand");
+    }
+    screen.assume("data", "random");
   });
 }
 
+Gathered gather_inventory(const Brief& brief) {
+  const bool counts_errors = brief.criterion.metric->better == Better::lower;
+  const Burns burns = counts_errors && brief.plan.burn ? find_burns(brief.plan, brief.evidence) : Burns();
+  return gather_each(brief, [&](const Item& item, Screen& screen) { doubt_early_count(brief, burns, item, screen); });
+}
+
 Gathered gather_diagnostics(const Brief& brief) {
-  Gathered gathered = gather_each(brief, [](const Record&, Screen&) {});
+  auto gpus = diagnosed_gpus(brief.evidence);
+  Gathered gathered = gather_each(brief, [&](const Item& item, Screen& screen) {
+    const std::int64_t named = std::ssize(gpus[item.place.file + "\n" + item.host]);
+    if (named == 0 || named >= brief.plan.cluster.gpus_per_node) return;
+    screen.lower_to(Standing::unproven, fmt::format("it tested {} of the node's GPUs", named));
+  });
   for (const Item& test : brief.evidence.with_id("dcgm.test")) {
     Screen screen(brief.plan, test);
     if (screen.is_flawed()) {
       gathered.add(screen.finish_with(std::nullopt));
-    } else if (text_at(test.record.detail, "result") == "Warn") {
+    } else if (text_at(test.record.detail, "result") == "warn") {
       gathered.add({.subject = subject_of(test),
                     .standing = Standing::blocking,
                     .why = "DCGM warns of " + text_at(test.record.conditions, "test"),
@@ -84,7 +126,7 @@ Gathered gather_diagnostics(const Brief& brief) {
 
 Gathered gather_collectives(const Brief& brief) {
   Gathered gathered =
-      gather_each(brief, [&](const Record& record, Screen& screen) { identify_collective(brief, record, screen); });
+      gather_each(brief, [&](const Item& item, Screen& screen) { identify_collective(brief, item.record, screen); });
   for (const Item& item : brief.evidence.with_id("nccl.unknown")) {
     Screen screen(brief.plan, item);
     screen.identify("collective", std::string(brief.criterion.metric->id));
@@ -97,7 +139,8 @@ Gathered gather_collectives(const Brief& brief) {
 
 Gathered gather_peers(const Brief& brief) {
   const auto per_node = static_cast<double>(brief.plan.cluster.gpus_per_node);
-  return gather_each(brief, [&](const Record& record, Screen& screen) {
+  return gather_each(brief, [&](const Item& item, Screen& screen) {
+    const Record& record = item.record;
     if (const double gpus = number_at(record.detail, "gpus").value_or(0); gpus > per_node) {
       screen.lower_to(Standing::irrelevant, fmt::format("it ran on a node of {} GPUs, not {}", gpus, per_node));
     }
@@ -108,7 +151,8 @@ Gathered gather_peers(const Brief& brief) {
 }
 
 Gathered gather_links(const Brief& brief) {
-  return gather_each(brief, [](const Record& record, Screen& screen) {
+  return gather_each(brief, [](const Item& item, Screen& screen) {
+    const Record& record = item.record;
     const std::string local = text_at(record.subject, "local");
     if (!local.empty() && local == text_at(record.subject, "remote")) {
       screen.lower_to(Standing::irrelevant, "it is a loopback, which crosses no cable");

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "accept/judge/decide.hpp"
-#include "accept/judge/screen.hpp"
+#include "accept/judge/warnings.hpp"
 #include "core/text.hpp"
 
 namespace assay::acceptance {
@@ -15,8 +15,9 @@ namespace {
 Gathered gather(const Brief& brief) {
   switch (brief.criterion.metric->family) {
     case Family::probe:
+      return gather_probes(brief);
     case Family::inventory:
-      return gather_gpu_records(brief);
+      return gather_inventory(brief);
     case Family::diagnostic:
       return gather_diagnostics(brief);
     case Family::collective:
@@ -39,33 +40,22 @@ Gathered gather(const Brief& brief) {
 Roster roster_of(const Plan& plan, const std::vector<Gathered>& gathered) {
   Roster roster(plan.cluster);
   for (std::size_t i = 0; i < gathered.size(); ++i) {
-    // A serving benchmark names the machine that sent the requests.
-    if (plan.criteria[i].metric->family == Family::serving) continue;
-    for (const Reading& reading : gathered[i].readings) roster.add(reading.subject);
+    // Another tool's serving benchmark names the machine that sent the requests.
+    const bool is_serving = plan.criteria[i].metric->family == Family::serving;
+    for (const Reading& reading : gathered[i].readings) {
+      roster.add(is_serving ? Subject{.hosts = reading.subject.hosts} : reading.subject);
+    }
   }
   return roster;
 }
 
-// A buyer should hear of a wrong result or a hardware fault even where the contract forgot to forbid it.
-std::vector<std::string> faults_outside_the_plan(const Judgement& judgement, const std::vector<Gathered>& gathered) {
-  std::set<std::string> told;
-  for (const Gathered& each : gathered) {
-    told.insert(each.counted_files.begin(), each.counted_files.end());
-    for (const Reading& reading : each.readings) {
-      if (reading.standing >= Standing::blocking) told.insert(reading.place.file);
-    }
+// Whatever follows the damage is unread, and could have failed any criterion.
+void block_for_damage(const Evidence& evidence, Gathered& gathered) {
+  for (const std::string& file : evidence.damaged_runs) {
+    gathered.add({.standing = Standing::blocking,
+                  .why = file + " is damaged, and the rest of it may hold a failure",
+                  .place = {file}});
   }
-  std::vector<std::string> warnings;
-  for (const Item* item : judgement.evidence.with_prefix("")) {
-    const Record& record = item->record;
-    const bool is_event = flag_at(record.detail, "hardware") || record.id == "event.nccl_timeout";
-    if ((!is_event && record.status < Status::wrong_output) || told.contains(item->place.file)) continue;
-    if (!Screen(judgement.plan, *item).is_relevant()) continue;
-    told.insert(item->place.file);
-    warnings.push_back(fmt::format("{} shows a fault that no verdict rests on: {} {}", describe_place(item->place),
-                                   record.id, is_event ? describe_conditions(record.conditions) : record.reason));
-  }
-  return warnings;
 }
 
 }  // namespace
@@ -93,16 +83,13 @@ Judgement judge(Plan plan, Evidence evidence) {
   gathered.reserve(judgement.plan.criteria.size());
   for (const Criterion& criterion : judgement.plan.criteria) {
     gathered.push_back(gather({judgement.plan, criterion, judgement.evidence}));
+    block_for_damage(judgement.evidence, gathered.back());
   }
   const Roster roster = roster_of(judgement.plan, gathered);
   for (std::size_t i = 0; i < gathered.size(); ++i) {
     judgement.verdicts.push_back(decide(judgement.plan, judgement.plan.criteria[i], gathered[i], roster));
   }
-  for (const EvidenceFile& file : judgement.evidence.files) {
-    if (!file.problem.empty()) judgement.warnings.push_back(file.name + ": " + file.problem);
-  }
-  std::ranges::move(faults_outside_the_plan(judgement, gathered), std::back_inserter(judgement.warnings));
-  for (std::string& warning : judgement.warnings) warning = printable(trim(warning));
+  judgement.warnings = warnings_of(judgement, gathered);
   return judgement;
 }
 

@@ -47,7 +47,8 @@ struct Brief {
 };
 
 // One for each family of metrics.
-Gathered gather_gpu_records(const Brief& brief);
+Gathered gather_probes(const Brief& brief);
+Gathered gather_inventory(const Brief& brief);
 Gathered gather_diagnostics(const Brief& brief);
 Gathered gather_collectives(const Brief& brief);
 Gathered gather_peers(const Brief& brief);

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "accept/evidence/hosts.hpp"
+#include "accept/evidence/strangers.hpp"
+#include "core/clock.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -47,6 +48,9 @@ void Gathered::add(Reading reading) {
   if (const Item* item = reading.item) {
     if (!item->declared.empty()) notes.insert("Declared by the supplier, not logged: " + join(item->declared, ", "));
     if (flag_at(item->record.detail, "synthetic")) notes.insert("Measured on synthetic weights");
+    if (flag_at(item->record.detail, "not_run_on_hardware")) {
+      notes.insert("Measured by a part of assay that its authors have not run on such hardware");
+    }
   }
   readings.push_back(std::move(reading));
 }
@@ -57,32 +61,48 @@ Screen::Screen(const Plan& plan, const Item& item)
   if (record_.origin == Origin::spec || record_.origin == Origin::predicted) {
     lower_to(Standing::irrelevant, fmt::format("its origin is {}, not a measurement", name_of(record_.origin)));
   }
-  // Such a run's speed means nothing, but its faults are real.
-  const bool is_fault = record_.id.starts_with("event.") || record_.status == Status::wrong_output;
-  for (const auto& [key, why] : {std::pair{"shared_gpu", "its ranks shared one GPU"},
-                                 std::pair{"bound", "it is a bound from one rank's share, without communication"}}) {
-    const Json& mark = member(record_.conditions, key);
-    if (!mark.is_null() && mark != false && !is_fault) lower_to(Standing::irrelevant, why);
-  }
-  check_hardware(plan.cluster);
+  check_whole_gpus(item);
+  check_hardware(item, plan.cluster);
   check_status();
+  if (plan.not_before_s) check_date(item, *plan.not_before_s);
+  if (record_.evidence.machine_code == Proof::fail) lower_to(Standing::unproven, "its kernel lacks the instruction");
   if (!item.cut_off.empty()) lower_to(Standing::blocking, item.cut_off);
 }
 
-void Screen::check_hardware(const Cluster& cluster) {
-  const std::string name = text_at(record_.subject, "name");
-  const GpuSpec* gpu = name.empty() ? &cluster.gpu : builtin_gpus().find(name);
-  if (gpu == nullptr || gpu->id != cluster.gpu.id || contains(name, "MIG")) {
+// Such a run's speed means nothing, but its faults are real.
+void Screen::check_whole_gpus(const Item& item) {
+  if (record_.id.starts_with("event.") || record_.status == Status::wrong_output) return;
+  if (item.is_slice || contains(text_at(record_.subject, "name"), "MIG")) {
+    lower_to(Standing::irrelevant, "measured on a MIG slice, not a whole GPU");
+  }
+  for (const auto& [key, why] : {std::pair{"shared_gpu", "its ranks shared one GPU"},
+                                 std::pair{"bound", "it is a bound from one rank's share, without communication"}}) {
+    const Json& mark = member(record_.conditions, key);
+    if (!mark.is_null() && mark != false) lower_to(Standing::irrelevant, why);
+  }
+}
+
+void Screen::check_hardware(const Item& item, const Cluster& cluster) {
+  if (const std::string name = text_at(record_.subject, "name"); !name.empty() && !is_plans_gpu(name, cluster)) {
     lower_to(Standing::irrelevant, fmt::format("it ran on {}, not {}", in_quotes(name), cluster.gpu.name));
   }
-  // A serving benchmark or a job's log may come from a login node.
-  if (cluster.hosts.empty() || record_.id.starts_with("serving.") || contains(record_.id, ".nccl")) return;
-  std::vector<std::string> hosts = reading_.subject.hosts;
-  if (reading_.subject.naming == Naming::named) hosts.push_back(reading_.subject.host);
+  if (!item.doubt.empty()) lower_to(Standing::unproven, item.doubt);
+  if (!item.hosts.empty() && number_at(record_.conditions, "nodes") > static_cast<double>(item.hosts.size())) {
+    lower_to(Standing::unproven, "some of its hosts are one machine under two names");
+  }
+  if (may_come_from_login_node(item)) return;
+  std::vector<std::string> hosts = item.hosts;
+  if (item.naming == Naming::named) hosts.push_back(item.host);
   for (const std::string& host : hosts) {
-    if (std::ranges::any_of(cluster.hosts, [&](const auto& listed) { return short_host(listed) == host; })) continue;
+    if (is_plans_host(host, cluster)) continue;
     lower_to(Standing::irrelevant, fmt::format("it ran on {}, which the plan does not list", in_quotes(host)));
   }
+}
+
+void Screen::check_date(const Item& item, double not_before_s) {
+  if (!item.taken_s) return lower_to(Standing::unproven, "it does not state date");
+  if (*item.taken_s >= not_before_s) return;
+  lower_to(Standing::irrelevant, "it was taken before " + format_utc(not_before_s));
 }
 
 void Screen::check_status() {

@@ -11,7 +11,7 @@ namespace assay::acceptance {
 // Decides one item's standing for one criterion. The worst finding stands.
 class Screen {
  public:
-  // Applies what holds for every metric: the item's origin, status, GPU model and host, and whether its run is whole.
+  // Applies what holds for every metric: origin, status, GPU model, host and date, and whether its run is whole.
   Screen(const Plan& plan, const Item& item);
 
   void lower_to(Standing standing, std::string why);
@@ -36,7 +36,9 @@ class Screen {
 
  private:
   void check_status();
-  void check_hardware(const Cluster& cluster);
+  void check_whole_gpus(const Item& item);
+  void check_hardware(const Item& item, const Cluster& cluster);
+  void check_date(const Item& item, double not_before_s);
 
   const Record& record_;
   Reading reading_;

@@ -12,6 +12,16 @@ namespace assay::acceptance {
 namespace {
 
 constexpr std::size_t kMostMissesListed = 32;
+constexpr std::ptrdiff_t kMostWarningsShown = 5;
+
+// The gravest come first, and belong beside the verdict.
+std::string warnings_markup(const std::vector<std::string>& warnings) {
+  const auto rest = warnings.begin() + std::min(kMostWarningsShown, std::ssize(warnings));
+  std::string markup;
+  for (auto each = warnings.begin(); each != rest; ++each) markup += html::paragraph(*each, Tone::warning);
+  if (rest == warnings.end()) return markup;
+  return markup + html::details(fmt::format("More warnings ({})", warnings.end() - rest), html::list({rest, warnings.end()}));
+}
 
 std::string summary_markup(const Judgement& judgement) {
   const Outcome outcome = judgement.outcome();
@@ -25,7 +35,7 @@ std::string summary_markup(const Judgement& judgement) {
                       count > 0 ? tone_of(counted) : Tone::plain};
   };
   std::string markup = html::banner(headline_of(outcome), meaning, tone_of(outcome));
-  markup += html::tiles(
+  markup += warnings_markup(judgement.warnings) + html::tiles(
       {tile("Passed", Outcome::pass), tile("Failed", Outcome::fail), tile("Inconclusive", Outcome::inconclusive)});
   for (const std::string& stage : stages_of(judgement.plan)) {
     markup += html::heading(stage) + html::table(verdict_table(judgement, stage));
@@ -106,8 +116,7 @@ std::string evidence_markup(const Judgement& judgement) {
                           format_size(static_cast<double>(file.size_bytes)),
                           {file.sha256, Tone::faint}});
   }
-  return (judgement.warnings.empty() ? "" : html::list(judgement.warnings)) +
-         html::facts({{"Plan SHA-256", sha256_of(judgement.plan.bytes)},
+  return html::facts({{"Plan SHA-256", sha256_of(judgement.plan.bytes)},
                       {"Judged by", fmt::format("assay {}", version())},
                       {"To reproduce", "assay accept PLAN EVIDENCE..., on any machine; it needs no GPU"}}) +
          html::details(fmt::format("Files ({})", files.rows.size()), html::table(files));

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "import/stamp.hpp"
 
 namespace assay::acceptance {
 namespace {
@@ -65,6 +66,20 @@ double positive_quantity_from(const Yaml& value, std::string_view unit) {
   const double amount = parse_quantity_in(value.text(), unit, value.place);
   if (amount <= 0) value.reject(in_quotes(value.text()) + " is not above zero", "Write a positive amount");
   return amount;
+}
+
+std::optional<double> parse_date(std::string_view text) {
+  const std::string whole = std::string(trim(text)) + (contains(text, ":") ? "" : "T00:00:00Z");
+  std::string_view rest = whole;
+  const auto stamp = importing::take_stamp(rest);
+  if (!stamp || stamp->clock != importing::Clock::unix_time || !trim(rest).empty()) return std::nullopt;
+  return stamp->seconds;
+}
+
+double date_from(const Yaml& value) {
+  const auto time_s = parse_date(value.text());
+  if (!time_s) value.reject(in_quotes(value.text()) + " is not a date", "Write 2026-03-01 or 2026-03-01T09:00:00Z");
+  return *time_s;
 }
 
 std::string choice_from(const Yaml& value, const std::vector<std::string>& choices) {

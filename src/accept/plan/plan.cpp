@@ -14,6 +14,7 @@
 #include "core/text.hpp"
 #include "model/llm_catalogue.hpp"
 #include "model/llm_fields.hpp"
+#include "record/run.hpp"
 
 namespace assay::acceptance {
 namespace {
@@ -113,12 +114,13 @@ void read_stages(const Yaml& stages, Plan& plan) {
 }  // namespace
 
 Plan parse_plan(std::string bytes, const std::string& file) {
+  if (looks_like_run(bytes)) throw InputError({file}, "this is a run, not a plan", "Name the plan first; see `assay plans`");
   const Yaml root = parse_yaml(normalise_text(bytes), file);
   if (root.kind != Yaml::Kind::map) root.reject("not a plan", "Start from one that `assay plans` lists");
   if (const Yaml* format = root.find("format"); format != nullptr && format->integer() != kPlanFormat) {
     format->reject(fmt::format("this assay reads plans of format {}", kPlanFormat), "Use a newer assay");
   }
-  expect_keys(root, {"format", "name", "document", "description", "cluster", "workload", "burn", "proof_of_authorship",
+  expect_keys(root, {"format", "name", "document", "description", "cluster", "workload", "burn", "not_before", "proof_of_authorship",
                      "stages"});
   Plan plan{.file = file,
             .bytes = std::move(bytes),
@@ -132,6 +134,7 @@ Plan parse_plan(std::string bytes, const std::string& file) {
   }
   if (const Yaml* workload = root.find("workload")) plan.workload = workload_from(*workload);
   if (const Yaml* burn = root.find("burn")) plan.burn = burn_from(*burn);
+  if (const Yaml* date = root.find("not_before")) plan.not_before_s = date_from(*date);
   read_stages(root.at("stages"), plan);
   return plan;
 }

@@ -74,6 +74,7 @@ struct Plan {
   Cluster cluster;
   std::optional<Workload> workload;
   std::optional<BurnIn> burn;
+  std::optional<double> not_before_s;  // Unix time. Evidence must be shown to be this recent.
   std::string proof_of_authorship;
   std::vector<Criterion> criteria;  // In the plan's order, with a list of concurrencies expanded.
 };

@@ -1,0 +1,58 @@
+#include "accept/invented_run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "record/run_writer.hpp"
+
+namespace assay::acceptance::fixture {
+
+InventedRun::InventedRun(std::string uuid) : gpu(std::move(uuid)) {
+  header["started"] = "2027-01-15T07:58:00Z";
+  header["host"]["name"] = "box";
+  header["devices"].push_back({{"uuid", gpu},
+                               {"power_limit_w", 700},
+                               {"ecc", {{"enabled", true}, {"uncorrected", 0}}},
+                               {"row_remaps", {{"failed", false}}}});
+    const Json sustained = {{"timing", "sustained"}, {"sparsity", "dense"}};
+    add("memory.read", 3200e9, "B/s");
+    add("memory.copy", 3000e9, "B/s");
+    add("memory.h2d", 50e9, "B/s");
+    add("tensor.bf16", 890e12, "FLOP/s").conditions = sustained;
+    add("gemm.bf16", 720e12, "FLOP/s").conditions = sustained;
+    add("gemm.fp8", 1380e12, "FLOP/s").conditions = sustained;
+    const Json span = {{"start_s", kBurnStartS}, {"end_s", kBurnStartS + 30}, {"clock", "unix"}};
+    add("burn.duration", 30, "s").detail = span;
+    add("burn.errors", 0, "count").detail = span;
+    add("log.xid", 30, "s").detail = span;
+  add("gpu.ecc_uncorrected", 0, "count");
+  add("gpu.row_remap_failed", 0, "count");
+  for (int second = -10; second <= 30; ++second) {
+    telemetry.push_back({kBurnStartS + second, gpu, second < 0 ? 80 : 690, 1.7e9, 2.6e9, 70, 0x4});
+  }
+}
+
+Record& InventedRun::add(const char* id, double value, const char* unit) {
+  const Json subject = {{"host", "box"}, {"gpu", gpu}, {"index", 0}, {"name", kH100}};
+  return records.emplace_back(Record{.id = id, .subject = subject, .value = value, .unit = unit});
+}
+
+Record& InventedRun::at(std::string_view id) { return *std::ranges::find(records, id, &Record::id); }
+
+std::string InventedRun::text() const {
+  std::string lines = run_line(header);
+  for (const Record& record : records) lines += run_line(assay::to_json(record));
+  for (const Telemetry& sample : telemetry) lines += run_line(assay::to_json(sample));
+  return lines + ending;
+}
+
+Judgement judge_runs(const std::vector<InventedRun>& runs, const std::string& plan) {
+  const test::TempDir folder;
+  for (std::size_t i = 0; i < runs.size(); ++i) folder.write(fmt::format("{}.jsonl", i), runs[i].text());
+  const test::TempDir plans;
+  return judge_paths(contains(plan, ":") ? std::string(plans.write("plan.yaml", plan)) : plan, {folder.path()});
+}
+
+}  // namespace assay::acceptance::fixture
