@@ -20,6 +20,7 @@ struct Command {
   std::vector<std::string> examples;
   std::function<ExitCode(const Arguments&)> run;
   bool hidden = false;
+  std::string group;  // Its heading in the overview, which commands.cpp gives.
 };
 
 Option json_option();

@@ -35,24 +35,29 @@ Command accuracy_command();
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
-  // Measure
+  const auto close_group = [&](const char* heading) {
+    for (Command& command : commands) {
+      if (command.group.empty()) command.group = heading;
+    }
+  };
+
   commands.push_back(check_command());
   commands.push_back(measure_command());
-  commands.push_back(instructions_command());
   commands.push_back(worker_command());
   commands.push_back(endpoint_command());
   commands.push_back(fabric_command());
   commands.push_back(generation_command());
   commands.push_back(burn_command());
   commands.push_back(selftest_command());
+  commands.push_back(instructions_command());
+  close_group("Measure");
 
-  // Read runs
   commands.push_back(show_command());
   commands.push_back(compare_command());
   commands.push_back(report_command());
   commands.push_back(roofline_command());
+  close_group("Read runs");
 
-  // Plan serving
   commands.push_back(recommend_command());
   commands.push_back(predict_command());
   commands.push_back(gpus_command());
@@ -60,8 +65,8 @@ std::vector<Command> all_commands() {
   commands.push_back(serve_command());
   commands.push_back(calibrate_command());
   commands.push_back(accuracy_command());
+  close_group("Plan serving");
 
-  // Accept a cluster
   commands.push_back(import_command());
   commands.push_back(plans_command());
   commands.push_back(lint_command());
@@ -69,10 +74,11 @@ std::vector<Command> all_commands() {
   commands.push_back(keygen_command());
   commands.push_back(export_command());
   commands.push_back(verify_command());
+  close_group("Accept a cluster");
 
-  // Shell and manual
   commands.push_back(completion_command());
   commands.push_back(man_command());
+  close_group("Shell and manual");
 
   return commands;
 }

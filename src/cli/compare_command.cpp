@@ -8,6 +8,7 @@
 #include "cli/run_output.hpp"
 #include "core/text.hpp"
 #include "report/comparison.hpp"
+#include "report/wrap.hpp"
 
 namespace assay {
 namespace {
@@ -18,6 +19,12 @@ std::string compared_run_line(std::string_view letter, const Run& run) {
   return printable(fmt::format("{}: {}{}{}", letter, join({names.begin(), names.end()}, ", "),
                                names.empty() ? "" : "; ", run_provenance(run))) +
          "\n";
+}
+
+void print_differences(std::vector<Difference> differences, bool lists_unmatched) {
+  const auto unmatched = lists_unmatched ? std::vector<std::string>() : take_unmatched(differences);
+  print_result(differences.empty() ? "The runs have no figure in common.\n" : to_text(comparison_table(differences)));
+  for (const std::string& sentence : unmatched) print_result("\n" + wrapped(sentence));
 }
 
 ExitCode run_compare(const Arguments& arguments) {
@@ -39,7 +46,7 @@ ExitCode run_compare(const Arguments& arguments) {
     print_table(comparison_spreadsheet(differences), arguments);
   } else {
     print_result(compared_run_line("A", first) + compared_run_line("B", second) + "\n");
-    print_table(comparison_table(differences), arguments);
+    print_differences(differences, arguments.has("--all"));
     print_result(fmt::format("\nBeyond noise, B is better in {} and worse in {}; {} are the same.\n",
                              counts[Change::better], counts[Change::worse], counts[Change::same]));
   }
@@ -62,7 +69,7 @@ Command compare_command() {
                {.name = "B", .help = "The run in question", .required = true},
                {.name = "--least-noise", .help = "Take smaller changes as noise (default 1%)", .value_name = "SHARE"},
                {.name = "--gate", .help = "Exit 1 if B is worse anywhere, and 3 if a figure of A cannot be compared"},
-               {.name = "--all", .help = "Compare every point of each sweep"},
+               {.name = "--all", .help = "Compare every point of each sweep, and list what only one run has"},
                json_option(),
                csv_option()},
           .examples = {"assay compare results/h100.jsonl results/h200.jsonl",

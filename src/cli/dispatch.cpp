@@ -60,7 +60,10 @@ Arguments parse_arguments(const Command& command, std::vector<std::string> words
     std::ranges::reverse(words);
     parser.parse(words);
   } catch (const CLI::ParseError& error) {
-    throw InputError({command.name}, printable(error.what()), fmt::format("See `assay {} --help`", command.name));
+    const bool lacks_words = dynamic_cast<const CLI::RequiredError*>(&error) != nullptr && !command.examples.empty();
+    const std::string example = lacks_words ? fmt::format("Try `{}`, or see", command.examples.front()) : "See";
+    throw InputError({command.name}, printable(error.what()),
+                     fmt::format("{} `assay {} --help`", example, command.name));
   }
   Arguments::Values values;
   for (std::size_t i = 0; i < parsed.size(); ++i) {

@@ -21,15 +21,19 @@ std::string roff_command(const Command& command) {
   std::string text = ".SS\n" + roff_line(usage_line(command)) + roff_line(command.summary + ". " + command.description);
   for (const Option& option : command.options)
     text += ".TP\n.B\n" + roff_line(option_label(option)) + roff_line(option.help);
-  text += ".PP\n.RS\n.EX\n";
+  text += ".PP\nExamples:\n.RS\n.EX\n";
   for (const std::string& example : command.examples) text += roff_line(example);
   return text + ".EE\n.RE\n";
 }
 
 ExitCode run_man(const Arguments&) {
   std::string commands;
+  std::string group;
   for (const Command& command : all_commands()) {
-    if (!command.hidden) commands += roff_command(command);
+    if (command.hidden) continue;
+    if (command.group != group) commands += ".SH\n" + roff_line("COMMANDS: " + command.group);
+    group = command.group;
+    commands += roff_command(command);
   }
   print_result(fmt::format(R"(.TH ASSAY 1 "" "assay {}" "User Commands"
 .nh
@@ -45,7 +49,6 @@ assay measures GPUs, places kernels on the measured roofline, predicts LLM servi
 With no command it runs
 .BR check .
 Results go to standard output; progress and warnings go to standard error.
-.SH COMMANDS
 {}.SH EXIT STATUS
 .TP
 .B 0
@@ -66,6 +69,11 @@ Turns colour off.
 .TP
 .B CUDA_VISIBLE_DEVICES
 Limits the GPUs that are measured.
+.TP
+.B ASSAY_API_KEY
+The key that
+.B measure endpoint
+sends.
 )",
                            version(), commands));
   return ExitCode::ok;

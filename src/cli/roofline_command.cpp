@@ -120,8 +120,9 @@ ExitCode run_roofline(const Arguments& arguments) {
                     std::back_inserter(shown));
 
   const std::string svg = roofline_svg(roofs, shown, arguments);
-  print_placements(roofs, shown, arguments);
+  // Written first, since a reader such as `head` may close the pipe.
   if (const auto path = arguments.text("--output")) write_document(*path, svg);
+  print_placements(roofs, shown, arguments);
   return least_share ? gate_placements(judged, *least_share) : ExitCode::ok;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
@@ -167,6 +168,24 @@ Table comparison_table(const std::vector<Difference>& differences) {
   }
   drop_empty_columns(table);
   return table;
+}
+
+std::vector<std::string> take_unmatched(std::vector<Difference>& differences) {
+  constexpr std::size_t kMostIdsNamed = 8;
+  std::vector<std::string> sentences;
+  for (const auto& [change, run] : {std::pair{Change::only_first, "A"}, {Change::only_second, "B"}}) {
+    std::vector<std::string> ids;
+    for (const Difference& difference : differences) {
+      const std::string& id = either_record(difference).id;
+      if (difference.change == change && std::ranges::count(ids, id) == 0 && ids.size() <= kMostIdsNamed)
+        ids.push_back(id);
+    }
+    if (ids.size() > kMostIdsNamed) ids.back() = "and others";
+    const std::size_t count =
+        std::erase_if(differences, [wanted = change](const Difference& each) { return each.change == wanted; });
+    if (count > 0) sentences.push_back(fmt::format("Only in {} ({}): {}.", run, count, join(ids, ", ")));
+  }
+  return sentences;
 }
 
 Table comparison_spreadsheet(const std::vector<Difference>& differences) {

@@ -31,6 +31,9 @@ struct Difference {
 std::vector<Difference> compare_runs(const Run& first, const Run& second, Rows rows, double least_noise = kLeastNoise);
 
 Json to_json(const Difference& difference);
+// Removes the figures that one run lacks, which would bury the rest, and gives a sentence on each run's.
+std::vector<std::string> take_unmatched(std::vector<Difference>& differences);
+
 Table comparison_table(const std::vector<Difference>& differences);
 Table comparison_spreadsheet(const std::vector<Difference>& differences);
 

@@ -21,7 +21,50 @@ std::vector<Rectangle> squares_along(Position from, Position to, double radius) 
   return squares;
 }
 
+bool overlaps_any(const Rectangle& box, const std::vector<Rectangle>& others) {
+  return std::ranges::any_of(others, [&](const Rectangle& other) {
+    return box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
+  });
+}
+
 }  // namespace
+
+void add_or_join(PointLabel label, std::vector<PointLabel>& labels) {
+  constexpr double kMarkerWidth = 7;
+  constexpr std::size_t kLongestJoined = 40;
+  for (PointLabel& other : labels) {
+    const double distance = std::hypot(other.point.x - label.point.x, other.point.y - label.point.y);
+    if (other.ink != label.ink || distance > kMarkerWidth) continue;
+    if (other.text.size() + label.text.size() > kLongestJoined) continue;
+    other.text += ", " + label.text;
+    return;
+  }
+  labels.push_back(std::move(label));
+}
+
+std::vector<double> spread_apart(const std::vector<double>& wanted, double gap) {
+  // Values that collide form a block, which is centred on their mean and may then collide with the one before.
+  struct Block {
+    double sum = 0;
+    double count = 0;
+  };
+  const auto edge = [gap](const Block& block, double side) {
+    return block.sum / block.count + side * gap * block.count / 2;
+  };
+  std::vector<Block> blocks;
+  for (const double value : wanted) {
+    Block block{value, 1};
+    for (; !blocks.empty() && edge(blocks.back(), 1) > edge(block, -1); blocks.pop_back()) {
+      block = {block.sum + blocks.back().sum, block.count + blocks.back().count};
+    }
+    blocks.push_back(block);
+  }
+  std::vector<double> spread;
+  for (const Block& block : blocks) {
+    for (int i = 0; i < block.count; ++i) spread.push_back(edge(block, -1) + gap * (i + 0.5));
+  }
+  return spread;
+}
 
 void LabelLayout::reserve(Position centre, double radius) { taken_.push_back(square_around(centre, radius)); }
 
@@ -36,13 +79,29 @@ bool LabelLayout::is_line_free(Position from, Position to, double radius) const 
 bool LabelLayout::is_free(const Rectangle& box) const {
   const bool inside =
       box.left >= frame_.left && box.right <= frame_.right && box.top >= frame_.top && box.bottom <= frame_.bottom;
-  return inside && std::ranges::none_of(taken_, [&](const Rectangle& other) {
-           return box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
-         });
+  return inside && !overlaps_any(box, taken_);
 }
 
-std::optional<Position> LabelLayout::place_beside(Position point, double width, double height) {
-  for (const double gap : {7.0, 14.0, 26.0, 40.0}) {
+std::optional<LabelSpot> LabelLayout::claim(Position point, const Rectangle& box) {
+  if (!is_free(box)) return std::nullopt;
+  const double baseline = std::lerp(box.top, box.bottom, 0.8);
+  LabelSpot spot{{(box.left + box.right) / 2, baseline}, Anchor::middle};
+  if (box.left > point.x) spot = {{box.left, baseline}, Anchor::start};
+  if (box.right < point.x) spot = {{box.right, baseline}, Anchor::end};
+  const Position nearest{std::clamp(point.x, box.left, box.right), std::clamp(point.y, box.top, box.bottom)};
+  if (std::hypot(nearest.x - point.x, nearest.y - point.y) > 12) {
+    const auto crosses = [&](const Rectangle& square) { return overlaps_any(square, labels_); };
+    if (std::ranges::any_of(squares_along(point, nearest, 1), crosses)) return std::nullopt;
+    spot.leader_end = nearest;
+    reserve_line(point, nearest, 1);
+  }
+  taken_.push_back(box);
+  labels_.push_back(box);
+  return spot;
+}
+
+std::optional<LabelSpot> LabelLayout::place_beside(Position point, double width, double height) {
+  for (const double gap : {7.0, 10.0, 16.0, 26.0, 40.0}) {
     const double right = point.x + gap;
     const double left = point.x - gap - width;
     const double centred = point.x - width / 2;
@@ -57,10 +116,7 @@ std::optional<Position> LabelLayout::place_beside(Position point, double width, 
                                   {centred, above},
                                   {right, above},
                                   {left, below}}) {
-      const Rectangle box{corner.x, corner.y, corner.x + width, corner.y + height};
-      if (!is_free(box)) continue;
-      taken_.push_back(box);
-      return Position{box.left, box.bottom - 0.2 * height};
+      if (auto spot = claim(point, {corner.x, corner.y, corner.x + width, corner.y + height})) return spot;
     }
   }
   return std::nullopt;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "report/svg.hpp"
@@ -14,6 +15,24 @@ struct Rectangle {
   double bottom = 0;
 };
 
+struct PointLabel {
+  Position point;
+  std::string text;
+  Ink ink = Ink::text;
+};
+
+// Markers of one colour that cover each other share a label.
+void add_or_join(PointLabel label, std::vector<PointLabel>& labels);
+
+// Moves rising values as little as will put them `gap` apart.
+std::vector<double> spread_apart(const std::vector<double>& wanted, double gap);
+
+struct LabelSpot {
+  Position baseline;
+  Anchor anchor = Anchor::start;       // The end nearest the point, since a text's width is only estimated.
+  std::optional<Position> leader_end;  // For a label that is too far off to go without a line.
+};
+
 // Finds places for labels, within a frame, where they cover nothing already drawn.
 class LabelLayout {
  public:
@@ -23,14 +42,16 @@ class LabelLayout {
   void reserve_line(Position from, Position to, double radius);
   bool is_line_free(Position from, Position to, double radius) const;
 
-  // The start of the baseline of a label beside the point, now reserved; nothing when all around it is taken.
-  std::optional<Position> place_beside(Position point, double width, double height);
+  // The spot is then reserved. There is none when all around the point is taken.
+  std::optional<LabelSpot> place_beside(Position point, double width, double height);
 
  private:
   bool is_free(const Rectangle& box) const;
+  std::optional<LabelSpot> claim(Position point, const Rectangle& box);
 
   Rectangle frame_;
   std::vector<Rectangle> taken_;
+  std::vector<Rectangle> labels_;  // Those of the taken places that a leader line must not cross.
 };
 
 }  // namespace assay::svg

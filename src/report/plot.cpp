@@ -38,6 +38,16 @@ std::vector<double> values_along(const Plot& plot, double PlotPoint::* coordinat
   return values;
 }
 
+// Room for the labels of level lines.
+double right_margin(const Plot& plot) {
+  double widest = 0;
+  for (const Level& level : plot.levels) widest = std::max(widest, svg::text_width(level.label, kLabelSize));
+  for (const Guide& guide : plot.guides) {
+    if (guide.from.y == guide.to.y) widest = std::max(widest, svg::text_width(guide.label, kLabelSize));
+  }
+  return std::clamp(widest + 10, 20.0, plot.width / 4);
+}
+
 class PlotPainter {
  public:
   PlotPainter(const Plot& plot, svg::Canvas& canvas, double left)
@@ -46,7 +56,7 @@ class PlotPainter {
         left_(left),
         x_(plot.x, values_along(plot, &PlotPoint::x)),
         y_(plot.y, values_along(plot, &PlotPoint::y)),
-        frame_{left + 68, 36, left + plot.width - 20, plot.height - 48},
+        frame_{left + 68, 36, left + plot.width - right_margin(plot), plot.height - 48},
         labels_(frame_) {}
 
   double paint() {
@@ -56,7 +66,10 @@ class PlotPainter {
     std::vector<Ruled> ruled = ruled_lines();
     for (const Ruled& line : ruled) paint_ruled(line);
     for (std::size_t i = 0; i < plot_.series.size(); ++i) paint_series(plot_.series[i], colour_of(i));
-    for (const Ruled& line : ruled) label_ruled(line);
+    const auto slopes =
+        std::ranges::stable_partition(ruled, [](const Ruled& line) { return line.from.y == line.to.y; });
+    label_in_margin({ruled.begin(), slopes.begin()});
+    for (const Ruled& line : slopes) label_slope(line);
     label_points();
     return paint_legend();
   }
@@ -111,13 +124,23 @@ class PlotPainter {
   }
 
   void paint_ruled(const Ruled& line) {
-    canvas_.line({line.from, line.to}, {line.dashed ? Ink::faint : Ink::text, line.dashed ? 1 : 1.4, line.dashed});
+    canvas_.line({line.from, line.to}, {line.dashed ? Ink::faint : Ink::text, line.dashed ? 1 : 1.1, line.dashed});
     labels_.reserve_line(line.from, line.to, 1);
   }
 
-  // Slides the label along the line, above it and then below, to the first free stretch: from the right on a level
-  // line, and from the left on a slope.
-  void label_ruled(const Ruled& line) {
+  void label_in_margin(std::vector<Ruled> lines) {
+    std::ranges::sort(lines, {}, [](const Ruled& line) { return line.to.y; });
+    std::vector<double> heights(lines.size());
+    std::ranges::transform(lines, heights.begin(), [](const Ruled& line) { return line.to.y; });
+    heights = svg::spread_apart(heights, kLabelSize + 1);
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      canvas_.text({frame_.right + 6, heights[i] + 4}, lines[i].label,
+                   {lines[i].dashed ? Ink::faint : Ink::text, kLabelSize});
+    }
+  }
+
+  // Slides the label from the middle of the line to its top, above it and then below, to the first free stretch.
+  void label_slope(const Ruled& line) {
     const double angle = std::atan2(line.to.y - line.from.y, line.to.x - line.from.x);
     const double width = svg::text_width(line.label, kLabelSize);
     const double slack = std::max(0.0, std::hypot(line.to.x - line.from.x, line.to.y - line.from.y) - width - 16);
@@ -128,7 +151,7 @@ class PlotPainter {
     constexpr int kStops = 16;
     for (int attempt = 0; attempt <= 2 * kStops; ++attempt) {
       const double share = static_cast<double>(attempt % kStops) / (kStops - 1);
-      const double along = 8 + slack * (angle == 0 ? 1 - share : share);
+      const double along = 8 + slack * (1 + share) / 2;
       const double above = attempt / kStops == 1 ? -8 : 8;
       const bool is_last_resort = attempt == 2 * kStops;
       if (!is_last_resort && !labels_.is_line_free(at(along, above), at(along + width, above), 4)) continue;
@@ -164,7 +187,8 @@ class PlotPainter {
     const double radius = series.mark == Mark::points && series.points.size() < 100 ? 4 : 2.6;
     for (const PlotPoint& point : series.points) {
       if (!shows(point)) continue;
-      const std::string& name = point.label.empty() ? series.label : point.label;
+      const std::string& own = point.name.empty() ? point.label : point.name;
+      const std::string& name = own.empty() ? series.label : own;
       const std::string tooltip =
           fmt::format("{}{}{} at {}", name, name.empty() ? "" : ": ", format_on_axis(point.y, plot_.y.unit),
                       format_on_axis(point.x, plot_.x.unit));
@@ -174,23 +198,20 @@ class PlotPainter {
   }
 
   void label_points() {
-    std::size_t tried = 0;
+    std::vector<svg::PointLabel> labels;
     for (std::size_t i = 0; i < plot_.series.size(); ++i) {
       for (const PlotPoint& point : plot_.series[i].points) {
-        if (point.label.empty() || !shows(point) || ++tried > kMostPointLabels) continue;
-        label_point(place(point), svg::shortened(point.label, 32), svg::series_ink(colour_of(i)));
+        if (point.label.empty() || !shows(point) || labels.size() == kMostPointLabels) continue;
+        svg::add_or_join({place(point), svg::shortened(point.label, 32), svg::series_ink(colour_of(i))}, labels);
       }
     }
-  }
-
-  void label_point(Position point, const std::string& label, Ink ink) {
-    const double width = svg::text_width(label, kLabelSize);
-    const auto start = labels_.place_beside(point, width, kLabelSize + 1);
-    if (!start) return;
-    const Position nearest{std::clamp(point.x, start->x, start->x + width),
-                           std::clamp(point.y, start->y - kLabelSize + 1, start->y + 2)};
-    if (std::hypot(nearest.x - point.x, nearest.y - point.y) > 12) canvas_.line({point, nearest}, {ink, 0.5});
-    canvas_.text({start->x + width / 2, start->y}, label, {ink, kLabelSize, Anchor::middle});
+    for (const svg::PointLabel& label : labels) {
+      const double width = svg::text_width(label.text, kLabelSize);
+      const auto spot = labels_.place_beside(label.point, width, kLabelSize + 1);
+      if (!spot) continue;
+      if (spot->leader_end) canvas_.line({label.point, *spot->leader_end}, {label.ink, 0.5});
+      canvas_.text(spot->baseline, label.text, {label.ink, kLabelSize, spot->anchor});
+    }
   }
 
   double paint_legend() {

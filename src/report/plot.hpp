@@ -16,6 +16,7 @@ struct PlotPoint {
   double y = 0;
   std::string label;  // Always in the tooltip, and drawn beside the point where there is room.
   bool hollow = false;
+  std::string name;  // For the tooltip, in place of the label.
 };
 
 enum class Mark { line_and_points, line, points, dashed, band };
@@ -28,7 +29,7 @@ struct Series {
   std::optional<std::size_t> colour;  // An index that series may share. By default, the series' position.
 };
 
-// A straight grey line with its label written along it: a roof, a limit or a target.
+// A straight grey line: a roof, a limit or a target. A slope has its label along it, and a level one in the margin.
 struct Guide {
   std::string label;
   PlotPoint from;

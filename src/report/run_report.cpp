@@ -17,9 +17,9 @@ html::Section first_gpu_roofline(const health::RunHealth& health, const std::vec
   for (const health::GpuHealth& judged : health.gpus) {
     const auto roofs = roofline::roofs_of(judged.gpu);
     if (!roofs) continue;
-    std::vector<roofline::Kernel> kernels = extra;
-    std::ranges::move(roofline::kernels_in(judged.gpu.records), std::back_inserter(kernels));
-    html::Section section = roofline::roofline_section(*roofs, roofline::place_all(kernels, *roofs));
+    html::Section section =
+        roofline::roofline_section(*roofs, roofline::place_all(extra, *roofs),
+                                   roofline::place_all(roofline::kernels_in(judged.gpu.records), *roofs));
     if (health.gpus.size() > 1) section.markup.insert(0, html::paragraph("Of " + judged.gpu.label + ".", Tone::faint));
     return section;
   }
@@ -37,10 +37,11 @@ std::string gpus_named(const health::RunHealth& health) {
 }
 
 html::Section comparison_section(const Run& first, const Run& second) {
-  const auto differences = compare_runs(first, second, Rows::headlines);
+  auto differences = compare_runs(first, second, Rows::headlines);
   if (std::ranges::none_of(differences, [](const Difference& pair) { return pair.ratio.has_value(); })) return {};
+  const std::string unmatched = html::list(take_unmatched(differences));
   return {"Comparison", html::paragraph(fmt::format("A is {}, and B is {}.", first.file, second.file), Tone::faint) +
-                            html::table(comparison_table(differences))};
+                            html::table(comparison_table(differences)) + unmatched};
 }
 
 }  // namespace
@@ -68,11 +69,11 @@ std::string report_page(const std::vector<ReportedRun>& runs, const health::Refe
     titles.push_back(gpus_named(health));
     sources.push_back(run_provenance(reported.run));
     std::vector<html::Section> parts = {
-        summary_section(reported.run, health), results_section(health),
+        summary_section(reported.run, health),
         first_gpu_roofline(health, is_first ? extras.kernels : std::vector<roofline::Kernel>())};
     if (is_first) parts.insert(parts.end(), extras.sections.begin(), extras.sections.end());
-    parts.insert(parts.end(), {plots_section(health), telemetry_section(reported.telemetry, health),
-                               evidence_section(reported.run, health)});
+    parts.insert(parts.end(), {results_section(health), plots_section(health),
+                               telemetry_section(reported.telemetry, health), evidence_section(reported.run, health)});
     for (html::Section& part : parts) {
       if (runs.size() > 1) part.title += ": " + std::filesystem::path(reported.run.file).stem().string();
       sections.push_back(std::move(part));

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <set>
 
 #include "core/stats.hpp"
 #include "core/text.hpp"
@@ -18,6 +20,7 @@ namespace {
 
 // A longer list of GPUs gets its plots and evidence for the first of them only.
 constexpr std::size_t kMostGpusInFull = 8;
+constexpr std::size_t kMostRowsUnfolded = 30;
 
 std::string gpu_heading(const MeasuredGpu& gpu) { return gpu.label + ": " + gpu.name; }
 
@@ -82,6 +85,25 @@ std::string lines_markup(const std::vector<health::Line>& lines, bool with_subje
   if (lines.empty()) return "";
   return html::table(results_table(lines, Rows::headlines, with_subjects)) + html::list(findings_of(lines)) +
          remarks_markup(remarks_on(lines), "", false);
+}
+
+// A full run has hundreds of rows. The families that health rests on stay open, and each other one folds away.
+std::string folded_lines_markup(const std::vector<health::Line>& lines) {
+  const auto family_of = [](const health::Line& line) { return line.record->id.substr(0, line.record->id.find('.')); };
+  if (results_table(lines, Rows::headlines, false).rows.size() <= kMostRowsUnfolded) return lines_markup(lines, false);
+  std::set<std::string> judged;
+  for (const health::Line& line : lines) {
+    if (line.grade != health::Grade::none) judged.insert(family_of(line));
+  }
+  std::map<std::string, std::vector<health::Line>> families;
+  for (const health::Line& line : lines)
+    families[judged.contains(family_of(line)) ? "" : family_of(line)].push_back(line);
+  std::string markup;
+  for (const auto& [family, members] : families) {
+    const std::string part = lines_markup(members, false);
+    markup += family.empty() ? part : html::details(fmt::format("{} ({} records)", family, members.size()), part);
+  }
+  return markup;
 }
 
 std::vector<const Record*> records_of(const std::vector<health::Line>& lines) {
@@ -172,7 +194,7 @@ html::Section summary_section(const Run& run, const health::RunHealth& health) {
 html::Section results_section(const health::RunHealth& health) {
   std::string markup;
   for (const health::GpuHealth& judged : health.gpus) {
-    const std::string results = html::paragraph(judged.gpu.summary(), Tone::faint) + lines_markup(judged.lines, false);
+    const std::string results = html::paragraph(judged.gpu.summary(), Tone::faint) + folded_lines_markup(judged.lines);
     markup += health.gpus.size() == 1 ? results : html::details(gpu_heading(judged.gpu), results);
   }
   if (!health.gpus.empty()) {

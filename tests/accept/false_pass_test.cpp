@@ -123,8 +123,9 @@ TEST(OtherHardware, ALogWithNoModelTakesThatOfTheEvidenceBesideIt) {
       plan_of("nodes: 1, gpus_per_node: 2", "{metric: burn.power, require: 500 W}", "burn: {duration: 1 h},");
   const std::string named = nccl_log({"a"}, 2, 320);
   EXPECT_EQ(first_verdict(plan, {{"power.csv", power_log(2, 600)}, {"n.log", named}}).outcome, Outcome::pass);
-  EXPECT_THAT(first_verdict(plan, {{"power.csv", power_log(2, 600)}, {"n.log", replace_all(named, kH100, "NVIDIA H200")}}),
-              IsOpenBecause("H200"));
+  EXPECT_THAT(
+      first_verdict(plan, {{"power.csv", power_log(2, 600)}, {"n.log", replace_all(named, kH100, "NVIDIA H200")}}),
+      IsOpenBecause("H200"));
 }
 
 TEST(OtherHardware, ALogWithNoHostMayBeOfAnUnlistedOne) {
@@ -137,7 +138,8 @@ TEST(OtherHardware, ALogWithNoHostMayBeOfAnUnlistedOne) {
 TEST(OtherHardware, GenerationMustRunOnThePlansMachines) {
   InventedRun run;
   Record& record = run.add("serving.output_throughput", 100, "token/s");
-  record.conditions = {{"model", "qwen3-8b"}, {"gpus", 1}, {"concurrency", 1}, {"input_tokens", 8}, {"output_tokens", 8}};
+  record.conditions = {
+      {"model", "qwen3-8b"}, {"gpus", 1}, {"concurrency", 1}, {"input_tokens", 8}, {"output_tokens", 8}};
   const auto outcome_on = [&](const char* host, std::string_view listed) {
     record.subject = {{"hosts", {host}}};
     return judge_runs({run}, plan_of(fmt::format("{}{}", kOneGpu, listed),
@@ -161,7 +163,8 @@ TEST(OtherHardware, ASpareNodesLinksAreNeededToo) {
 TEST(OtherHardware, OneGpusCollectivesDoNotWatchAnothers) {
   InventedRun first("GPU-1");
   InventedRun second("GPU-2");
-  const auto plan = plan_of("nodes: 1, gpus_per_node: 2", "{metric: faults.nccl_timeout, require: zero}", "burn: {duration: 30 s},");
+  const auto plan =
+      plan_of("nodes: 1, gpus_per_node: 2", "{metric: faults.nccl_timeout, require: zero}", "burn: {duration: 30 s},");
   const Json span = first.at("log.xid").detail;
   first.add("log.nccl", 30, "s").detail = span;
   EXPECT_THAT(judge_runs({first, second}, plan).verdicts[0], IsOpenBecause("1 of 2"));
@@ -194,7 +197,8 @@ TEST(PartialEvidence, ThrottlingIsNeitherDilutedNorSplit) {
   // The burn is from minute 60 to 120. `slowed` gives the four reasons' columns.
   const auto verdict_of = [](int last_minute, auto slowed) {
     std::string log = "timestamp, index";
-    for (const char* reason : {"hw_slowdown", "sw_thermal_slowdown", "hw_thermal_slowdown", "hw_power_brake_slowdown"}) {
+    for (const char* reason :
+         {"hw_slowdown", "sw_thermal_slowdown", "hw_thermal_slowdown", "hw_power_brake_slowdown"}) {
       log += fmt::format(", clocks_throttle_reasons.{}", reason);
     }
     for (int half = 120; half <= 2 * last_minute; ++half) {
@@ -250,7 +254,8 @@ TEST(InflatedFigure, NoCacheExcusesALargeBuffer) {
   run.at("memory.read").value = 5000e9;
   const auto outcome_at = [&](double size_bytes) {
     run.at("memory.read").conditions["size_bytes"] = size_bytes;
-    const auto clause = fmt::format("{{metric: memory.read, conditions: {{size: {:.0f} B}}, require: 3 TB/s}}", size_bytes);
+    const auto clause =
+        fmt::format("{{metric: memory.read, conditions: {{size: {:.0f} B}}, require: 3 TB/s}}", size_bytes);
     return judge_runs({run}, plan_of(kOneGpu, clause)).outcome();
   };
   EXPECT_EQ(outcome_at(0x1p24), Outcome::pass);

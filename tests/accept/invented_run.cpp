@@ -16,17 +16,17 @@ InventedRun::InventedRun(std::string uuid) : gpu(std::move(uuid)) {
                                {"power_limit_w", 700},
                                {"ecc", {{"enabled", true}, {"uncorrected", 0}}},
                                {"row_remaps", {{"failed", false}}}});
-    const Json sustained = {{"timing", "sustained"}, {"sparsity", "dense"}};
-    add("memory.read", 3200e9, "B/s");
-    add("memory.copy", 3000e9, "B/s");
-    add("memory.h2d", 50e9, "B/s");
-    add("tensor.bf16", 890e12, "FLOP/s").conditions = sustained;
-    add("gemm.bf16", 720e12, "FLOP/s").conditions = sustained;
-    add("gemm.fp8", 1380e12, "FLOP/s").conditions = sustained;
-    const Json span = {{"start_s", kBurnStartS}, {"end_s", kBurnStartS + 30}, {"clock", "unix"}};
-    add("burn.duration", 30, "s").detail = span;
-    add("burn.errors", 0, "count").detail = span;
-    add("log.xid", 30, "s").detail = span;
+  const Json sustained = {{"timing", "sustained"}, {"sparsity", "dense"}};
+  add("memory.read", 3200e9, "B/s");
+  add("memory.copy", 3000e9, "B/s");
+  add("memory.h2d", 50e9, "B/s");
+  add("tensor.bf16", 890e12, "FLOP/s").conditions = sustained;
+  add("gemm.bf16", 720e12, "FLOP/s").conditions = sustained;
+  add("gemm.fp8", 1380e12, "FLOP/s").conditions = sustained;
+  const Json span = {{"start_s", kBurnStartS}, {"end_s", kBurnStartS + 30}, {"clock", "unix"}};
+  add("burn.duration", 30, "s").detail = span;
+  add("burn.errors", 0, "count").detail = span;
+  add("log.xid", 30, "s").detail = span;
   add("gpu.ecc_uncorrected", 0, "count");
   add("gpu.row_remap_failed", 0, "count");
   for (int second = -10; second <= 30; ++second) {

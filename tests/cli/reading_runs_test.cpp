@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "core/file.hpp"
+#include "core/text.hpp"
 #include "support/paths.hpp"
 #include "support/program.hpp"
 #include "support/sample_run.hpp"
@@ -133,6 +134,25 @@ TEST(Completion, BashOffersCommandsAndTheirOptions) {
   EXPECT_EQ(offered("roofline run.jsonl --fa", 3), "--fail-under\n");
   EXPECT_EQ(offered("--kn", 1), "--known-good\n");
   EXPECT_EQ(offered("wor", 1), "\n");
+}
+
+TEST(Help, EveryCommandHasExamplesAndFitsAScreen) {
+  int commands = 0;
+  const std::string overview = test::run_assay({"--help"}).out;
+  for (const std::string_view row : split(overview, '\n')) {
+    if (!row.starts_with("  ")) continue;
+    ++commands;
+    const std::string name(row.substr(2, row.find("  ", 2) - 2));
+    std::vector<std::string> words = {"help"};
+    for (const std::string_view word : split_words(name)) words.emplace_back(word);
+    const std::string help = test::run_assay(words).out;
+    EXPECT_THAT(help, HasSubstr("Usage: assay " + name));
+    EXPECT_THAT(help, testing::ContainsRegex("Examples:\n  .*assay"));
+    for (const std::string_view line : split(std::string_view(help).substr(0, help.find("Examples:")), '\n')) {
+      EXPECT_LE(line.size(), 100) << line;
+    }
+  }
+  EXPECT_GT(commands, 20);
 }
 
 TEST(ManualPage, HasEachCommandWithItsOptions) {

@@ -3,8 +3,10 @@
 
 #include <cmath>
 
+#include "report/label_layout.hpp"
 #include "report/record_plots.hpp"
 #include "report/run_report.hpp"
+#include "report/wrap.hpp"
 #include "support/sample_run.hpp"
 
 namespace assay {
@@ -48,6 +50,30 @@ TEST(Plot, AFixedThemeNeedsNoStyleSheet) {
   EXPECT_THAT(to_svg(Plot{}, Theme::automatic), HasSubstr("prefers-color-scheme"));
   EXPECT_THAT(to_svg(Plot{}, Theme::dark), Not(HasSubstr("<style")));
   EXPECT_NE(to_svg(Plot{}, Theme::dark), to_svg(Plot{}, Theme::light));
+}
+
+TEST(Labels, CrowdedOnesAreSpreadOrJoined) {
+  EXPECT_THAT(svg::spread_apart({10, 12, 50}, 12), testing::ElementsAre(5, 17, 50));
+  EXPECT_THAT(svg::spread_apart({0, 13, 14}, 12), testing::ElementsAre(-3, 9, 21));
+  std::vector<svg::PointLabel> labels;
+  svg::add_or_join({{0, 0}, "a"}, labels);
+  svg::add_or_join({{1, 1}, "b"}, labels);
+  svg::add_or_join({{1, 1}, "c", svg::Ink::red}, labels);
+  ASSERT_EQ(labels.size(), 2);
+  EXPECT_EQ(labels[0].text, "a, b");
+}
+
+TEST(Wrapping, KeepsEveryWordAndTheMargin) {
+  const std::string word(45, 'x');
+  EXPECT_EQ(wrapped(word + "\n" + word + " " + word, 4), word + " " + word + "\n    " + word + "\n");
+}
+
+TEST(Page, ALongRunFoldsWhatHealthDoesNotRestOn) {
+  assay::Run run = test::sample_run();
+  EXPECT_THAT(page_of(run), Not(HasSubstr("records)</summary>")));
+  for (int i = 0; i < 40; ++i) test::add_figure(run, 0, "dissect.limit", i, "count", {{"limit", i}});
+  EXPECT_THAT(page_of(run), HasSubstr("<summary>dissect (40 records)"));
+  EXPECT_THAT(page_of(run), Not(HasSubstr("<summary>memory")));
 }
 
 TEST(RecordPlots, FollowWhatRecordsAskFor) {

@@ -23,7 +23,8 @@ ToolOutput output_holding(const Item& item) {
   return {source.file != item.place.file, item.place.file, source.file, source.sha256, source.tool};
 }
 
-// No two measurements agree in every figure and time. Two healthy nodes' diagnostics do, so only bytes tell those apart.
+// No two measurements agree in every figure and time. Two healthy nodes' diagnostics do, so only bytes tell those
+// apart.
 std::string content_key(const ToolOutput& output, const std::vector<const Record*>& records) {
   if (records.front()->id.starts_with("dcgm.")) return output.tool + output.sha256;
   Sha256 hash;

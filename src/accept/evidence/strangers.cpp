@@ -65,8 +65,8 @@ void doubt_unlisted_hosts(const std::vector<Item*>& items, const Cluster& cluste
   if (unlisted == hosts.end()) return;
   for (Item* item : items) {
     if (item->naming == Naming::named || !item->hosts.empty() || may_come_from_login_node(*item)) continue;
-    item->doubt = fmt::format("it does not state host, and may be of {}, which the plan does not list",
-                              in_quotes(*unlisted));
+    item->doubt =
+        fmt::format("it does not state host, and may be of {}, which the plan does not list", in_quotes(*unlisted));
   }
 }
 

@@ -35,7 +35,8 @@ void check_load(const Plan& plan, const std::string& load, Screen& screen) {
 
 // A gentle burn shows nothing of heat or faults. A plan that sets no share may leave it to its clause on power.
 void check_pace(const Plan& plan, const Record& record, Screen& screen) {
-  const bool judges_power = std::ranges::any_of(plan.criteria, [](const Criterion& each) { return each.is("burn.power"); });
+  const bool judges_power =
+      std::ranges::any_of(plan.criteria, [](const Criterion& each) { return each.is("burn.power"); });
   const double wanted = plan.burn->power_share.value_or(judges_power ? 0 : 1);
   const double share = number_at(record.conditions, "power_share").value_or(1);
   if (share >= wanted - kPaceTolerance) return;

@@ -46,7 +46,8 @@ void tie_to_burn(const Brief& brief, const Burns& burns, const Item& item, Stand
   if (stretch == nullptr) return screen.lower_to(otherwise, "its samples do not cover the burn");
   screen.lower_to(stretch->reading.standing, stretch->reading.why);
   const auto span = span_of(item.record);
-  const bool is_mean = brief.criterion.is("burn.power") || (brief.criterion.is("burn.throttled") && item.record.value > 0);
+  const bool is_mean =
+      brief.criterion.is("burn.power") || (brief.criterion.is("burn.throttled") && item.record.value > 0);
   if (!is_mean || !span || !stretch->span) return;
   const double burn_s = stretch->span->length_s();
   if (span->length_s() > kLongestAveragedLog * burn_s + sensor_slack_s(burn_s)) {

@@ -35,7 +35,8 @@ void warn_of_faults(const Judgement& judgement, const std::vector<Gathered>& gat
     const std::string fault = fault_shown(item->record);
     if (fault.empty() || told.contains(item->place.file) || !Screen(judgement.plan, *item).is_relevant()) continue;
     told.insert(item->place.file);
-    warnings.push_back(fmt::format("{} shows a fault that no verdict rests on: {}", describe_place(item->place), fault));
+    warnings.push_back(
+        fmt::format("{} shows a fault that no verdict rests on: {}", describe_place(item->place), fault));
   }
 }
 

@@ -6,11 +6,10 @@
 #include "accept/output/wording.hpp"
 #include "core/csv.hpp"
 #include "core/text.hpp"
+#include "report/wrap.hpp"
 
 namespace assay::acceptance {
 namespace {
-
-constexpr std::size_t kLintWidth = 110;
 
 constexpr Soundness kAllMarks[] = {Soundness::impossible, Soundness::unprovable, Soundness::too_weak,
                                    Soundness::ambiguous, Soundness::sound};
@@ -22,17 +21,7 @@ Tone tone_of_mark(Soundness mark) {
 // The label stands in a margin, and the text wraps beside it.
 std::string beside_label(std::string_view label, Tone tone, std::string_view text) {
   constexpr std::size_t kMargin = 14;
-  std::string lines = toned(fmt::format("  {:<{}}", label, kMargin - 3), tone);
-  std::size_t column = kMargin;
-  for (const std::string_view word : split_words(text)) {
-    if (column + word.size() > kLintWidth) {
-      lines += "\n" + std::string(kMargin - 1, ' ');
-      column = kMargin;
-    }
-    lines += " " + printable(word);
-    column += word.size() + 1;
-  }
-  return lines + "\n";
+  return toned(fmt::format("  {:<{}}", label, kMargin - 2), tone) + wrapped(text, kMargin);
 }
 
 }  // namespace

@@ -20,7 +20,8 @@ std::string warnings_markup(const std::vector<std::string>& warnings) {
   std::string markup;
   for (auto each = warnings.begin(); each != rest; ++each) markup += html::paragraph(*each, Tone::warning);
   if (rest == warnings.end()) return markup;
-  return markup + html::details(fmt::format("More warnings ({})", warnings.end() - rest), html::list({rest, warnings.end()}));
+  return markup +
+         html::details(fmt::format("More warnings ({})", warnings.end() - rest), html::list({rest, warnings.end()}));
 }
 
 std::string summary_markup(const Judgement& judgement) {
@@ -35,8 +36,9 @@ std::string summary_markup(const Judgement& judgement) {
                       count > 0 ? tone_of(counted) : Tone::plain};
   };
   std::string markup = html::banner(headline_of(outcome), meaning, tone_of(outcome));
-  markup += warnings_markup(judgement.warnings) + html::tiles(
-      {tile("Passed", Outcome::pass), tile("Failed", Outcome::fail), tile("Inconclusive", Outcome::inconclusive)});
+  markup +=
+      warnings_markup(judgement.warnings) + html::tiles({tile("Passed", Outcome::pass), tile("Failed", Outcome::fail),
+                                                         tile("Inconclusive", Outcome::inconclusive)});
   for (const std::string& stage : stages_of(judgement.plan)) {
     markup += html::heading(stage) + html::table(verdict_table(judgement, stage));
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/units.hpp"
+#include "report/cells.hpp"
 
 namespace assay::acceptance {
 namespace {
@@ -59,6 +60,7 @@ Table verdict_table(const Judgement& judgement, const std::string& stage) {
                           verdict.worst,
                           {verdict.source ? describe_place(*verdict.source) : "", Tone::faint}});
   }
+  if (stage.empty()) drop_empty_columns(table);
   return table;
 }
 

@@ -114,14 +114,15 @@ void read_stages(const Yaml& stages, Plan& plan) {
 }  // namespace
 
 Plan parse_plan(std::string bytes, const std::string& file) {
-  if (looks_like_run(bytes)) throw InputError({file}, "this is a run, not a plan", "Name the plan first; see `assay plans`");
+  if (looks_like_run(bytes))
+    throw InputError({file}, "this is a run, not a plan", "Name the plan first; see `assay plans`");
   const Yaml root = parse_yaml(normalise_text(bytes), file);
   if (root.kind != Yaml::Kind::map) root.reject("not a plan", "Start from one that `assay plans` lists");
   if (const Yaml* format = root.find("format"); format != nullptr && format->integer() != kPlanFormat) {
     format->reject(fmt::format("this assay reads plans of format {}", kPlanFormat), "Use a newer assay");
   }
-  expect_keys(root, {"format", "name", "document", "description", "cluster", "workload", "burn", "not_before", "proof_of_authorship",
-                     "stages"});
+  expect_keys(root, {"format", "name", "document", "description", "cluster", "workload", "burn", "not_before",
+                     "proof_of_authorship", "stages"});
   Plan plan{.file = file,
             .bytes = std::move(bytes),
             .name = printable(root.at("name").text()),

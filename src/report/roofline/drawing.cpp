@@ -13,30 +13,60 @@
 namespace assay::roofline {
 namespace {
 
-constexpr double kPanelWidth = 560;
+constexpr double kPanelWidth = 600;
 constexpr double kPanelHeight = 440;
-// Roofs nearer than this share a label, since their lines could not be told apart.
-constexpr double kSameRoof = 1.12;
 
 using Locator = std::function<std::optional<PlotPoint>(const Placement&)>;
 
-// A group has the same colour on both plots, whichever of its kernels each shows.
+// A group's loose points, or one of its curves.
+struct Track {
+  Series series;
+  std::vector<const Kernel*> kernels;
+
+  void add(const Kernel& kernel, PlotPoint point) {
+    // A sweep whose intensity never changes would be a stack of markers, so its last point stands for it.
+    if (kernel.step && !kernels.empty() && std::abs(series.points.back().x / point.x - 1) < 1e-6) {
+      kernels.pop_back();
+      series.points.pop_back();
+    }
+    kernels.push_back(&kernel);
+    series.points.push_back(std::move(point));
+  }
+
+  // "layer.decode, batch 1 to 64"
+  std::string legend() const {
+    const Kernel& first = *kernels.front();
+    if (!first.step) return first.group;
+    return fmt::format("{}, {} {}{}", first.group, first.step->first, first.step->second,
+                       kernels.size() > 1 ? " to " + kernels.back()->step->second : "");
+  }
+};
+
+// A group has the same colour on both plots, whichever of its kernels each shows. A curve is labelled at its end.
 std::vector<Series> kernel_series(const std::vector<Placement>& placements, const Locator& locate) {
-  std::vector<Series> series;
-  std::map<std::string, std::size_t> positions;
+  std::map<std::string, std::size_t> colours;
+  std::map<std::pair<std::size_t, std::string>, Track> tracks;
   for (const Placement& placement : placements) {
     const Kernel& kernel = placement.kernel;
-    const auto [position, is_new] = positions.emplace(kernel.group, series.size());
-    if (is_new) series.push_back({.label = kernel.group, .mark = Mark::points, .colour = series.size()});
+    const std::size_t colour = colours.emplace(kernel.group, colours.size()).first->second;
     auto point = locate(placement);
     if (!point) continue;
-    if (!kernel.in_sweep) point->label = kernel.label.empty() ? kernel.name : kernel.label;
-    if (kernel.in_sweep) series[position->second].mark = Mark::line_and_points;
+    if (!kernel.step) point->label = kernel.label.empty() ? kernel.name : kernel.label;
+    point->name = kernel.name;
     point->hollow = placement.needs_cache || placement.is_unexplained;
-    series[position->second].points.push_back(std::move(*point));
+    tracks[{colour, kernel.step ? "curve " + kernel.label : ""}].add(kernel, std::move(*point));
   }
-  std::erase_if(series, [](const Series& group) { return group.points.empty(); });
-  return series;
+  std::vector<Series> all;
+  for (auto& [key, track] : tracks) {
+    Series& series = track.series;
+    const Kernel& last = *track.kernels.back();
+    if (all.empty() || all.back().colour != key.first) series.label = track.legend();
+    if (last.step) series.points.back().label = last.label;
+    series.mark = last.step && series.points.size() > 1 ? Mark::line_and_points : Mark::points;
+    series.colour = key.first;
+    all.push_back(std::move(series));
+  }
+  return all;
 }
 
 std::pair<double, double> extent_of(const std::vector<Series>& series, double PlotPoint::* coordinate, double least,
@@ -52,7 +82,7 @@ std::pair<double, double> extent_of(const std::vector<Series>& series, double Pl
 
 struct ComputeRoof {
   double rate = 0;
-  std::string types;
+  std::string type;
 };
 
 // Highest first. The rarely used vector types appear only when a kernel needs them.
@@ -64,16 +94,7 @@ std::vector<ComputeRoof> compute_roofs(const Roofs& roofs, const std::vector<Pla
     if (is_used || (roof.first != "int32" && roof.first != "fp16_vector")) sorted.push_back({roof.second, roof.first});
   }
   std::ranges::sort(sorted, std::greater(), &ComputeRoof::rate);
-  std::vector<ComputeRoof> merged;
-  for (const ComputeRoof& roof : sorted) {
-    const std::string label = fmt::format("{}: {}", roof.types, format_number(roof.rate / 1e12, 3));
-    if (!merged.empty() && merged.back().rate < kSameRoof * roof.rate) {
-      merged.back().types += ", " + label;
-    } else {
-      merged.push_back({roof.rate, label});
-    }
-  }
-  return merged;
+  return sorted;
 }
 
 Series launch_curve(const std::string& label, double launch_s, const Plot& plot, double top, std::size_t colour) {
@@ -90,10 +111,6 @@ Series launch_curve(const std::string& label, double launch_s, const Plot& plot,
   return curve;
 }
 
-std::string bandwidth_label(std::string_view name, double bandwidth) {
-  return fmt::format("{} {}", name, format_quantity(bandwidth, "B/s"));
-}
-
 }  // namespace
 
 Plot intensity_plot(const Roofs& roofs, const std::vector<Placement>& placements) {
@@ -101,7 +118,7 @@ Plot intensity_plot(const Roofs& roofs, const std::vector<Placement>& placements
   plot.series = kernel_series(placements, [](const Placement& placement) -> std::optional<PlotPoint> {
     const Kernel& kernel = placement.kernel;
     // The small end of a sweep says nothing here, and would stretch the plot by several decades.
-    const bool is_small_end = kernel.in_sweep && placement.bound == Bound::launch;
+    const bool is_small_end = kernel.step && placement.bound == Bound::launch;
     if (!(kernel.flop > 0) || kernel.bytes == 0 || is_small_end) return std::nullopt;
     return PlotPoint{*kernel.flop / kernel.bytes, *kernel.flop / kernel.time_s};
   });
@@ -114,13 +131,16 @@ Plot intensity_plot(const Roofs& roofs, const std::vector<Placement>& placements
   plot.x = {"Arithmetic intensity", "FLOP/B", true, left, right};
   plot.y = {"Rate", "FLOP/s", true, bottom, top};
   const auto slope = [&, x = left](std::string_view name, double bandwidth, bool dashed) {
-    plot.guides.push_back(
-        {bandwidth_label(name, bandwidth), {x, x * bandwidth}, {highest / bandwidth, highest}, dashed});
+    plot.guides.push_back({fmt::format("{} {}", name, format_quantity(bandwidth, "B/s")),
+                           {x, x * bandwidth},
+                           {highest / bandwidth, highest},
+                           dashed});
   };
   if (roofs.l2) slope("L2", *roofs.l2, true);
   slope("DRAM", roofs.dram, false);
   for (const ComputeRoof& roof : ceilings) {
-    plot.guides.push_back({roof.types, {roof.rate / roofs.dram, roof.rate}, {right, roof.rate}});
+    const std::string label = fmt::format("{} {}", roof.type, format_number(roof.rate / 1e12, 3));
+    plot.guides.push_back({label, {roof.rate / roofs.dram, roof.rate}, {right, roof.rate}});
   }
   return plot;
 }
@@ -135,25 +155,34 @@ Plot bandwidth_plot(const Roofs& roofs, const std::vector<Placement>& placements
   const auto [left, right] = extent_of(plot.series, &PlotPoint::x, 0x1p16, 0x1p32);
   plot.x = {"Bytes per call", "B", true, left, right};
   plot.y = {.label = "Useful bandwidth", .unit = "B/s", .least = 0};
-  plot.levels.push_back({bandwidth_label("DRAM", roofs.dram), roofs.dram});
-  if (roofs.copy) plot.levels.push_back({bandwidth_label("copy", *roofs.copy), *roofs.copy});
+  const auto level = [&](std::string_view name, double bandwidth) {
+    plot.levels.push_back({fmt::format("{} {}", name, format_number(bandwidth / 1e9)), bandwidth});
+  };
+  level("DRAM", roofs.dram);
+  if (roofs.copy) level("copy", *roofs.copy);
   // L2's roof would halve the height left for everything else, so it appears only when a kernel is up there.
   const bool shows_l2 = roofs.l2 && std::ranges::any_of(placements, &Placement::needs_cache);
-  if (shows_l2) plot.levels.push_back({bandwidth_label("L2", *roofs.l2), *roofs.l2});
+  if (shows_l2) level("L2", *roofs.l2);
   const double top = shows_l2 ? *roofs.l2 : roofs.dram;
   if (roofs.graph_node_s) plot.series.push_back(launch_curve("graph node", *roofs.graph_node_s, plot, top, 6));
   if (roofs.launch_s) plot.series.push_back(launch_curve("plain launch", *roofs.launch_s, plot, top, 7));
   return plot;
 }
 
-html::Section roofline_section(const Roofs& roofs, const std::vector<Placement>& placements) {
+html::Section roofline_section(const Roofs& roofs, const std::vector<Placement>& users,
+                               const std::vector<Placement>& own) {
+  std::vector<Placement> placements = users;
+  placements.insert(placements.end(), own.begin(), own.end());
   std::string markup = html::gallery(html::figure(to_svg(intensity_plot(roofs, placements))) +
                                      html::figure(to_svg(bandwidth_plot(roofs, placements))));
   markup += html::paragraph(
       "Every roof was measured in this run. A hollow point is one that DRAM cannot explain. Room is how "
       "many times faster the kernel would be at its roof.",
       Tone::faint);
-  return {"Roofline", placements.empty() ? markup : markup + html::table(placement_table(placements))};
+  if (!users.empty()) markup += html::table(placement_table(users));
+  if (!own.empty())
+    markup += html::details(fmt::format("assay's kernels ({})", own.size()), html::table(placement_table(own)));
+  return {"Roofline", markup};
 }
 
 }  // namespace assay::roofline

@@ -15,6 +15,8 @@ Plot intensity_plot(const Roofs& roofs, const std::vector<Placement>& placements
 // Useful bandwidth against bytes per call, for the kernels that compute does not bound.
 Plot bandwidth_plot(const Roofs& roofs, const std::vector<Placement>& placements);
 
-html::Section roofline_section(const Roofs& roofs, const std::vector<Placement>& placements);
+// The table of assay's own kernels is folded away.
+html::Section roofline_section(const Roofs& roofs, const std::vector<Placement>& users,
+                               const std::vector<Placement>& own);
 
 }  // namespace assay::roofline

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "record/record.hpp"
@@ -23,7 +24,8 @@ struct Kernel {
   std::string type;                     // A key of Roofs::compute. Empty when the source does not say.
   std::string gpu;                      // Where it ran, when the source says.
   std::string note;
-  bool in_sweep = false;  // Its group is one kernel at growing sizes, and is drawn as a curve.
+  // Such as {"batch", "8"}. The kernels of a group that share a label and have a step are drawn as one curve.
+  std::optional<std::pair<std::string, std::string>> step;
 };
 
 struct KernelFile {

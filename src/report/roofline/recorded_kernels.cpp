@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/units.hpp"
 #include "report/record_traits.hpp"
 #include "report/roofline/kernel.hpp"
 #include "report/roofline/roofs.hpp"
@@ -14,12 +15,8 @@ double seconds_per_call(const Record& record) {
   return record.unit.ends_with("OP/s") ? record.work.flop / *record.value : 0;
 }
 
-std::string conditions_among(const Record& record, const std::vector<std::string>& keys) {
-  Json kept = Json::object();
-  for (const std::string& key : keys) {
-    if (record.conditions.contains(key)) kept[key] = record.conditions[key];
-  }
-  return short_conditions(kept);
+std::pair<std::string, std::string> step_along(const Record& record, const std::string& key) {
+  return {key, format_number(number_at(record.conditions, key).value_or(0), 7)};
 }
 
 std::optional<Kernel> own_kernel(const Record& record) {
@@ -36,14 +33,15 @@ std::optional<Kernel> own_kernel(const Record& record) {
     kernel.label = record.id.substr(record.id.find('.') + 1);
   } else if (record.id == "qknorm" && timing != "replay") {
     // Replay is left out: it is a view of latency, from a warm cache.
-    kernel.group = "qknorm " + text_at(record.conditions, "path");
-    kernel.label = conditions_among(record, {"m"});
+    kernel.label = text_at(record.conditions, "path");
     kernel.bytes_written = kernel.bytes / 2;
-    kernel.in_sweep = true;
+    kernel.step = step_along(record, "m");
   } else if (record.id.starts_with("layer.")) {
-    kernel.label = conditions_among(record, {"dtype", "batch"});
+    kernel.label = text_at(record.conditions, "dtype");
+    kernel.step = step_along(record, "batch");
   } else if (record.id == "decode") {
-    kernel.label = conditions_among(record, {"weights", "context"});
+    kernel.label = text_at(record.conditions, "weights");
+    kernel.step = step_along(record, "context");
   } else {
     return std::nullopt;
   }
