@@ -27,6 +27,7 @@ inline constexpr int kWarpgroupThreads = 128;
 inline constexpr int kWgmmaRows = 64;
 inline constexpr int kTcgen05Rows = 128;
 inline constexpr int kTcgen05Columns = 256;
+inline constexpr int kDeepBlocks = 2;  // That share an instruction with K = 96.
 
 // The movers fetch a tile of rows from a matrix of words. Each block has one thread for each word of the tile.
 inline constexpr int kMoveRows = 64;

@@ -60,14 +60,39 @@ constexpr std::uint64_t tcgen05_core_descriptor(std::uint32_t shared_address) {
   return wgmma_core_descriptor(shared_address) | std::uint64_t{1} << 46;
 }
 
-enum class Tcgen05Input { bf16, e4m3, nvfp4 };
+// A row of 96 codes is read only from under the 128-byte swizzle.
+inline constexpr int kDeepRowBytes = 48;
+inline constexpr int kSwizzledRowBytes = 128;
+inline constexpr int kSwizzleRepeatBytes = 8 * kSwizzledRowBytes;
+
+constexpr int swizzled_row_offset(int row, int byte) { return row * kSwizzledRowBytes + (byte ^ row % 8 * 16); }
+
+// The second address is where a row goes on past its 128 bytes, which ours never do.
+constexpr std::uint64_t tcgen05_deep_descriptor(std::uint32_t shared_address) {
+  constexpr std::uint64_t kVersion = 1ULL << 46;
+  constexpr std::uint64_t kHasSecondAddress = 1ULL << 52;
+  constexpr std::uint64_t kSwizzled = 2ULL << 61;
+  const std::uint64_t start = (shared_address & 0x3FFFFU) >> 4;
+  return start | start << 16 | std::uint64_t{kSwizzleRepeatBytes >> 4} << 32 | kVersion | kHasSecondAddress | kSwizzled;
+}
+
+enum class Tcgen05Input { bf16, e4m3, nvfp4, nvfp4_k96 };
+
+// A row's scales lie four to a word, so the six of K = 96 take two.
+constexpr int scale_words(Tcgen05Input input) {
+  return input == Tcgen05Input::nvfp4_k96 ? 2 : input == Tcgen05Input::nvfp4 ? 1 : 0;
+}
+
+// In tensor memory, the first words of all the rows come before the second.
+constexpr int tcgen05_scale_column(int row, int word, int rows) { return (word * rows + row) / 32; }
 
 // A dense product of K-major operands into FP32.
 constexpr std::uint32_t tcgen05_instruction_descriptor(Tcgen05Input input, std::uint32_t m, std::uint32_t n) {
   const std::uint32_t format = input == Tcgen05Input::e4m3 ? 0 : 1;
   // The block-scaled kinds always accumulate in FP32, and use these bits to pick a scale byte.
-  const std::uint32_t accumulator_format = input == Tcgen05Input::nvfp4 ? 0 : 1;
-  return accumulator_format << 4 | format << 7 | format << 10 | (n >> 3) << 17 | (m >> 4) << 24;
+  const std::uint32_t accumulator_format = scale_words(input) > 0 ? 0 : 1;
+  const std::uint32_t is_deep = input == Tcgen05Input::nvfp4_k96 ? 1 : 0;
+  return accumulator_format << 4 | format << 7 | format << 10 | (n >> 3) << 17 | (m >> 4) << 24 | is_deep << 31;
 }
 
 }  // namespace assay::mma

@@ -6,10 +6,8 @@
 //          and do not come from layout.hpp, so a slip in either shows as a wrong product.
 #include "kernels/nvfp4/packed_pipeline.cuh"
 
-using namespace assay;
-using namespace assay::nvfp4;
-
-namespace {
+// Not an unnamed namespace: `emulate` keeps its symbol, which would then hold a hash of this file's path.
+namespace assay::nvfp4 {
 
 __device__ std::uint32_t from_lane(std::uint32_t value, int quad, int member) {
   return __shfl_sync(kAllLanes, value, 4 * quad + member);
@@ -58,8 +56,6 @@ __device__ __forceinline__ void emulated_mxf4nvf4(mma::Sums& d, const mma::Fragm
   d = emulate<kSparse>(d, a, b);
 }
 
-}  // namespace
-
 extern "C" __global__ void __launch_bounds__(kGemmThreads, 1) packed_gemm_dense(GemmParams p) {
   packed_gemm<false, emulated_mxf4nvf4<false>>(p);
 }
@@ -67,3 +63,5 @@ extern "C" __global__ void __launch_bounds__(kGemmThreads, 1) packed_gemm_dense(
 extern "C" __global__ void __launch_bounds__(kGemmThreads, 1) packed_gemm_sparse(GemmParams p) {
   packed_gemm<true, emulated_mxf4nvf4<true>>(p);
 }
+
+}  // namespace assay::nvfp4

@@ -103,6 +103,23 @@ TEST_P(MachineCode, ThePackedGemmIsNativeAndPipelined) {
   }
 }
 
+// A GPU without K = 96 would fault on it, and the assembler cannot tell.
+TEST_P(MachineCode, OnlyBlackwellUltraHasTheDeepProduct) {
+  const Cubin* deep = runnable_cubin(kDeepProductFile, std::stoi(GetParam()));
+  ASSERT_EQ(deep != nullptr, GetParam() == "103a");
+  if (deep == nullptr) return;
+  EXPECT_TRUE(deep->holds(deep_product_kind().kernel, kDeepProductCode));
+  EXPECT_FALSE(deep->holds(deep_product_kind().kernel, "LDL"));
+}
+
+// nvcc puts a hash of the source's path into the symbol of a file-local function or variable that it keeps.
+TEST(Cubins, DoNotDependOnWhereTheyWereBuilt) {
+  for (const Cubin& cubin : all_cubins()) {
+    for (const char* mark : {"_INTERNAL_", "_GLOBAL__N_"})
+      EXPECT_EQ(cubin.bytes.find(mark), std::string_view::npos) << cubin.file << ": give its namespace a name";
+  }
+}
+
 TEST(InstructionMatrix, WorksNeedsAllFourProofs) {
   const MatrixCell compiled{Verdict::compiled};
   const Record proven{.value = 1, .evidence = {Proof::pass, Proof::pass, Proof::pass, Proof::pass}};
@@ -135,16 +152,20 @@ TEST(ProductCase, TheCheckDependsOnEverySumAndOnTheIterations) {
 }
 
 TEST(ProductCase, OperandsHaveTheirInstructionsShapeAndSumsStayExact) {
-  for (const ProductKind& kind : product_kinds()) {
+  std::vector<ProductKind> kinds = product_kinds();
+  kinds.push_back(deep_product_kind());
+  for (const ProductKind& kind : kinds) {
     const ProductCase problem(kind);
-    EXPECT_EQ(std::ssize(problem.a), kind.rows * mma::kRowBytes) << kind.kernel;
-    EXPECT_EQ(std::ssize(problem.b), kind.columns * mma::kRowBytes * (kind.is_sparse ? 2 : 1)) << kind.kernel;
+    EXPECT_EQ(std::ssize(problem.a), kind.rows * kind.row_bytes) << kind.kernel;
+    EXPECT_EQ(std::ssize(problem.b), kind.columns * kind.row_bytes * (kind.is_sparse ? 2 : 1)) << kind.kernel;
     const auto [least, most] = std::ranges::minmax(problem.product);
     EXPECT_TRUE(least < 0 && most > 0 && std::max(most, -least) * kMostIterations < 0x1p23) << kind.kernel;
   }
   EXPECT_EQ(find_product_kind("mma_mxf8f6f4")->depth(), 32);
   EXPECT_EQ(find_product_kind("mma_mxf4nvf4_sparse")->flop_per_iteration(), 2 * 16 * 8 * 128 * kChains);
   EXPECT_EQ(find_product_kind("tcgen05_nvfp4")->flop_per_iteration(), 2 * 128 * 256 * 64);
+  EXPECT_EQ(deep_product_kind().flop_per_iteration(), 2 * 128 * 256 * 96);
+  EXPECT_EQ(deep_product_kind().scale_row_bytes(), mma::kScaleRowBytes * mma::scale_words(mma::Tcgen05Input::nvfp4_k96));
 }
 
 }  // namespace

@@ -92,6 +92,21 @@ TEST(MmaDescriptors, FieldsSitWhereTheManualsTablesPutThem) {
   EXPECT_EQ(core_matrix_offset(9, 17), kCoreStepAlongRows + kCoreStepAlongK + 16 + 1);
 }
 
+TEST(MmaDescriptors, TheDeepProductSetsKAndReadsSwizzledRows) {
+  EXPECT_EQ(tcgen05_instruction_descriptor(Tcgen05Input::nvfp4_k96, 256, 256), 0x9040'0480U);
+  EXPECT_EQ(tcgen05_deep_descriptor(0x0100'0800), 0x4010'4040'0080'0080U);
+  // The manual's Swizzle<3, 4, 3>: address bits 7 to 9 flip bits 4 to 6.
+  for (int row = 0; row < 16; ++row) {
+    for (int byte = 0; byte < kDeepRowBytes; ++byte) {
+      const int plain = 128 * row + byte;
+      EXPECT_EQ(swizzled_row_offset(row, byte), plain ^ ((plain >> 3) & 0x70));
+    }
+  }
+  EXPECT_EQ(tcgen05_scale_column(255, 0, 256), 7);
+  EXPECT_EQ(tcgen05_scale_column(33, 1, 128), 5);
+  EXPECT_EQ(tcgen05_scale_column(33, 1, 256), 9);
+}
+
 TEST(Nvfp4Tiles, TheSwizzleKeepsRowsWholeAndAvoidsBankConflicts) {
   for (const int row_bytes : {16, 64, 128}) {
     std::set<int> offsets;

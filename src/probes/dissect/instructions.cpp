@@ -12,7 +12,7 @@ namespace {
 MoveOutcome run_once(const Device& device, const Kernel& kernel) {
   const ProductKind* kind = find_product_kind(kernel.name());
   if (kind == nullptr) return run_mover(device, kernel);
-  const Trial trial = product_trial(device, *kind, 2, 5);
+  const Trial trial = product_trial(device, kernel, *kind, 2, 5);
   trial.reset();
   trial.enqueue(0);
   return {.fault = trial.check()};

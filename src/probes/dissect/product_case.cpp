@@ -28,7 +28,7 @@ Bytes random_rows(const ProductKind& kind, int rows, std::uint64_t seed) {
 
 Bytes random_scales(const ProductKind& kind, int rows, std::uint64_t seed) {
   const auto encode = kind.scales_per_row == 1 ? nvfp4::encode_ue8m0 : nvfp4::encode_ue4m3;
-  Bytes scales(rows * mma::kScaleRowBytes);
+  Bytes scales(rows * kind.scale_row_bytes());
   for (std::size_t i = 0; i < scales.size(); ++i) scales[i] = encode(random_bits(seed, i) % 2 == 0 ? 1 : 2);
   return scales;
 }
@@ -41,7 +41,7 @@ std::vector<float> scaled_values(const ProductKind& kind, const Bytes& bytes, co
   std::vector<float> values;
   for (const std::uint8_t code : is_packed ? nvfp4::unpack_nibbles(bytes) : bytes) {
     const std::size_t i = values.size();
-    const std::uint8_t scale = scales[i / depth * mma::kScaleRowBytes + i % depth * kind.scales_per_row / depth];
+    const std::uint8_t scale = scales[i / depth * kind.scale_row_bytes() + i % depth * kind.scales_per_row / depth];
     values.push_back(nvfp4::decode_e2m1(is_packed ? code : code >> 2) *
                      (kind.scales_per_row == 0 ? 1 : decode_scale(scale)));
   }
@@ -53,8 +53,8 @@ Element sum_type(bool is_integer) { return is_integer ? Element::i32 : Element::
 }  // namespace
 
 int ProductKind::depth() const {
-  const int row_bytes = mma::kRowBytes * (is_sparse ? 2 : 1);
-  return packing == Packing::packed_e2m1 ? 2 * row_bytes : row_bytes / element_bytes(element);
+  const int dense_bytes = row_bytes * (is_sparse ? 2 : 1);
+  return packing == Packing::packed_e2m1 ? 2 * dense_bytes : dense_bytes / element_bytes(element);
 }
 
 const std::vector<ProductKind>& product_kinds() {
@@ -86,6 +86,16 @@ const std::vector<ProductKind>& product_kinds() {
 const ProductKind* find_product_kind(std::string_view kernel) {
   const auto found = std::ranges::find(product_kinds(), kernel, &ProductKind::kernel);
   return found == product_kinds().end() ? nullptr : &*found;
+}
+
+ProductKind deep_product_kind() {
+  return {.kernel = "tcgen05_nvfp4_k96",
+          .packing = Packing::packed_e2m1,
+          .scales_per_row = 6,
+          .rows = kTcgen05Rows,
+          .columns = kTcgen05Columns,
+          .row_bytes = mma::kDeepRowBytes,
+          .blocks_sharing = kDeepBlocks};
 }
 
 ProductCase::ProductCase(const ProductKind& kind)

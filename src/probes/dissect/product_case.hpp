@@ -20,15 +20,18 @@ struct ProductKind {
   std::string kernel;
   Element element = Element::e4m3;  // When the packing is plain.
   Packing packing = Packing::plain;
-  int scales_per_row = 0;  // One UE8M0, four UE4M3, or none.
+  int scales_per_row = 0;  // One UE8M0, four or six UE4M3, or none.
   bool is_sparse = false;
   int rows = mma::kRows;
   int columns = mma::kColumns;
+  int row_bytes = mma::kRowBytes;
+  int blocks_sharing = 1;  // One instruction. `rows` and the work are each block's part.
 
   bool is_warp_level() const { return rows == mma::kRows; }
   bool is_integer() const { return element == Element::i8; }
   int chains() const { return is_warp_level() ? kChains : 1; }
   int depth() const;
+  int scale_row_bytes() const { return mma::kScaleRowBytes * (scales_per_row > mma::kScaleRowBytes ? 2 : 1); }
   // A sparse product counts its zeros, as datasheets do.
   double flop_per_iteration() const { return 2.0 * rows * columns * depth() * chains(); }
 };
@@ -36,6 +39,10 @@ struct ProductKind {
 const std::vector<ProductKind>& product_kinds();
 // Null for an instruction that is not a product.
 const ProductKind* find_product_kind(std::string_view kernel);
+// NVFP4 with K = 96, which only sm_103a has. It is not in the instruction matrix.
+ProductKind deep_product_kind();
+inline constexpr const char* kDeepProductFile = "nvfp4/deep_peak_sm103a";
+inline constexpr const char* kDeepProductCode = "UTCOMMA.2CTA";
 
 // Random whole numbers from -2 to 2 and scales of 1 or 2, laid out as ProductParams wants them.
 struct ProductCase {

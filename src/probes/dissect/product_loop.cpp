@@ -1,7 +1,6 @@
 #include "probes/dissect/product_loop.hpp"
 
 #include "gpu/buffer.hpp"
-#include "probes/dissect/instruction_matrix.hpp"
 
 namespace assay::dissect {
 namespace {
@@ -22,9 +21,9 @@ struct ProductBuffers {
 
 }  // namespace
 
-Trial product_trial(const Device& device, const ProductKind& kind, int block_count, int iterations) {
+Trial product_trial(const Device& device, const Kernel& kernel, const ProductKind& kind, int block_count, int iterations) {
   constexpr int kWarps = 12;  // Three for each tensor core.
-  const Kernel kernel(device, kInstructionFile, kind.kernel);
+  block_count -= block_count % kind.blocks_sharing;
   const int issuers = block_count * (kind.is_warp_level() ? kWarps : 1);
   const auto buffers = std::make_shared<const ProductBuffers>(kind, issuers);
   const ProductParams params{buffers->a.data<std::uint8_t>(),        buffers->b.data<std::uint8_t>(),
@@ -34,13 +33,13 @@ Trial product_trial(const Device& device, const ProductKind& kind, int block_cou
   // Most of the shared memory, so that no SM takes two blocks while another has none.
   const LaunchShape shape{.grid = blocks(block_count),
                           .block = blocks(kind.is_warp_level() ? 32 * kWarps : kWarpgroupThreads),
-                          .shared_bytes = device.shared_bytes_per_block / 4 * 3};
+                          .shared_bytes = device.shared_bytes_per_block / 4 * 3,
+                          .cluster = static_cast<unsigned>(kind.blocks_sharing)};
   return {.metric = kind.is_integer() ? Metric::ops_per_second : Metric::flop_per_second,
           .work = {.flop = kind.flop_per_iteration() * issuers * iterations},
           .reset = [=] { buffers->sums.poison(); },
           .enqueue = [=](int) { kernel.launch(shape, params); },
-          .check = [=] { return buffers->host.check(buffers->sums.download<std::uint32_t>(), iterations); },
-          .code = {{kernel, instruction_named(kind.kernel).native}}};
+          .check = [=] { return buffers->host.check(buffers->sums.download<std::uint32_t>(), iterations); }};
 }
 
 }  // namespace assay::dissect

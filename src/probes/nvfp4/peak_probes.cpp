@@ -17,20 +17,30 @@ namespace {
 constexpr const char* kPeakId = "nvfp4.peak";
 
 struct Rung {
-  std::string instruction;
+  dissect::ProductKind kind;
+  dissect::Instruction instruction;
   std::string type;
   std::optional<double> published_gb10;  // FLOP/s, from github.com/secYOUre/nvfp4bench.
 
-  const dissect::ProductKind& kind() const { return *dissect::find_product_kind(instruction); }
-  bool is_padded() const { return kind().packing == dissect::Packing::padded_e2m1; }
-  double sparsity_gain() const { return kind().is_sparse ? 2 : 1; }
+  bool is_deep() const { return kind.row_bytes == mma::kDeepRowBytes; }
+  bool is_padded() const { return kind.packing == dissect::Packing::padded_e2m1; }
+  double sparsity_gain() const { return kind.is_sparse ? 2 : 1; }
 };
 
+Rung matrix_rung(std::string_view name, std::string type, std::optional<double> published_gb10 = std::nullopt) {
+  return {*dissect::find_product_kind(name), dissect::instruction_named(name), std::move(type), published_gb10};
+}
+
 std::vector<Rung> rungs() {
-  return {{"mma_mxf8f6f4", "fp4", 256e12}, {"mma_mxf8f6f4_sparse", "fp4", 512e12},
-          {"mma_mxf4nvf4", "fp4", 512e12}, {"mma_mxf4nvf4_sparse", "fp4", 1022e12},
-          {"tcgen05_bf16", "bf16"},        {"tcgen05_e4m3", "fp8"},
-          {"tcgen05_nvfp4", "fp4"}};
+  const dissect::ProductKind deep = dissect::deep_product_kind();
+  return {matrix_rung("mma_mxf8f6f4", "fp4", 256e12),
+          matrix_rung("mma_mxf8f6f4_sparse", "fp4", 512e12),
+          matrix_rung("mma_mxf4nvf4", "fp4", 512e12),
+          matrix_rung("mma_mxf4nvf4_sparse", "fp4", 1022e12),
+          matrix_rung("tcgen05_bf16", "bf16"),
+          matrix_rung("tcgen05_e4m3", "fp8"),
+          matrix_rung("tcgen05_nvfp4", "fp4"),
+          {deep, {deep.kernel, "tcgen05.mma.kind::mxf4nvf4 with K = 96", {dissect::kDeepProductCode}}, "fp4"}};
 }
 
 // Sets a rate beside the datasheet's figure for the same type and sparsity.
@@ -39,12 +49,12 @@ void compare_with_headline(Record& record, const Rung& rung, const Device& devic
   const auto dense = gpu != nullptr ? gpu->peak(rung.type) : std::nullopt;
   if (!dense || !record.value) return;
   const double rated = *dense * rung.sparsity_gain();
-  std::string finding = fmt::format("{} issues {} {}: {} of the rated {} {} peak of {}.", rung.instruction,
+  std::string finding = fmt::format("{} issues {} {}: {} of the rated {} {} peak of {}.", rung.instruction.name,
                                     format_quantity(*record.value, "FLOP/s"), text_at(record.conditions, "timing"),
                                     format_quantity(*record.value / rated, "ratio"),
-                                    sparsity_name(rung.kind().is_sparse), rung.type, format_quantity(rated, "FLOP/s"));
+                                    sparsity_name(rung.kind.is_sparse), rung.type, format_quantity(rated, "FLOP/s"));
   if (rung.is_padded()) finding += " With one code to a byte, it can reach half.";
-  if (device.capability == 103 && rung.type == "fp4") finding += " At K = 64 it can reach two thirds.";
+  if (device.capability == 103 && rung.type == "fp4" && !rung.is_deep()) finding += " At K = 64 it can reach two thirds.";
   if (device.capability == 121 && rung.published_gb10) {
     finding +=
         fmt::format(" nvfp4bench's authors report {} on their GB10.", format_quantity(*rung.published_gb10, "FLOP/s"));
@@ -55,25 +65,28 @@ void compare_with_headline(Record& record, const Rung& rung, const Device& devic
 std::optional<std::string> refusal(const Device& device, const Rung& rung) {
   const Cubin* target = runnable_cubin(dissect::kInstructionFile, device.capability);
   if (target == nullptr) return fmt::format("this build has no kernel for sm_{}", device.capability);
-  const dissect::Instruction& instruction = dissect::instruction_named(rung.instruction);
-  if (compile_cell(instruction, *target).verdict != dissect::Verdict::rejected) return std::nullopt;
-  return fmt::format("sm_{} does not have {}", target->target, instruction.ptx);
+  const bool has_it = rung.is_deep() ? runnable_cubin(dissect::kDeepProductFile, device.capability) != nullptr
+                                     : compile_cell(rung.instruction, *target).verdict != dissect::Verdict::rejected;
+  if (has_it) return std::nullopt;
+  return fmt::format("sm_{} does not have {}", target->target, rung.instruction.ptx);
 }
 
 void measure_rung(const ProbeContext& context, const Rung& rung) {
   const Device& device = context.device;
-  const dissect::ProductKind& kind = rung.kind();
+  const dissect::ProductKind& kind = rung.kind;
 
-  const Json conditions = {{"instruction", rung.instruction},
+  const Json conditions = {{"instruction", rung.instruction.name},
                            {"dtype", rung.type},
                            {"sparsity", sparsity_name(kind.is_sparse)},
-                           {"shape", fmt::format("m{}n{}k{}", kind.rows, kind.columns, kind.depth())}};
+                           {"shape", fmt::format("m{}n{}k{}", kind.blocks_sharing * kind.rows, kind.columns, kind.depth())}};
   if (const auto why_not = refusal(device, rung)) {
     return context.report({.id = kPeakId, .conditions = conditions, .status = Status::unsupported, .reason = *why_not});
   }
+  const Kernel kernel(device, rung.is_deep() ? dissect::kDeepProductFile : dissect::kInstructionFile, kind.kernel);
   Trial trial =
-      product_trial(device, kind, device.sm_count, context.sampling.check_only ? 3 : dissect::kMostIterations);
+      product_trial(device, kernel, kind, device.sm_count, context.sampling.check_only ? 3 : dissect::kMostIterations);
   trial.id = kPeakId;
+  trial.code = {{kernel, rung.instruction.native}};
   trial.conditions = conditions;
   trial.detail["plot"] = dissect::grid_plot("Peak issue rates", "timing", "instruction");
   trial.limit_per_sm_per_clock =
@@ -92,10 +105,10 @@ void measure_rung(const ProbeContext& context, const Rung& rung) {
 std::vector<Probe> peak_probes(const Request& request) {
   std::vector<Probe> probes;
   for (const Rung& rung : rungs()) {
-    if (std::ranges::find(request.sparsities, rung.kind().is_sparse) == request.sparsities.end()) continue;
-    probes.push_back({.key = "nvfp4.peak." + rung.instruction,
+    if (std::ranges::find(request.sparsities, rung.kind.is_sparse) == request.sparsities.end()) continue;
+    probes.push_back({.key = "nvfp4.peak." + rung.instruction.name,
                       .ids = {kPeakId},
-                      .summary = "Peak of " + dissect::instruction_named(rung.instruction).ptx,
+                      .summary = "Peak of " + rung.instruction.ptx,
                       .run = [rung](const ProbeContext& context) { measure_rung(context, rung); }});
   }
   return probes;
