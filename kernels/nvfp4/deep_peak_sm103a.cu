@@ -22,8 +22,8 @@ extern "C" __global__ void tcgen05_nvfp4_k96(ProductParams p) {
   fill_swizzled(a, p.a, kTcgen05Rows);
   constexpr int kOwnColumns = kTcgen05Columns / kDeepBlocks;
   fill_swizzled(b, p.b + blockIdx.x % kDeepBlocks * kOwnColumns * mma::kDeepRowBytes, kOwnColumns);
-  tensor_memory::issue_products<mma::Tcgen05Input::nvfp4_k96, kDeepBlocks>(p, mma::tcgen05_deep_descriptor(shared_address(a)),
-                                                              mma::tcgen05_deep_descriptor(shared_address(b)));
+  tensor_memory::issue_products<mma::Tcgen05Input::nvfp4_k96, kDeepBlocks>(
+      p, mma::tcgen05_deep_descriptor(shared_address(a)), mma::tcgen05_deep_descriptor(shared_address(b)));
 }
 
 }  // namespace assay::dissect

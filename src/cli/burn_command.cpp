@@ -32,7 +32,7 @@ struct BurnedGpu {
   double results = 0;
   double energy_j = 0;
   double metered_s = 0;
-  std::optional<double> hottest_c;
+  acceptance::SensorSummary sensors;
 };
 
 struct BurnResults {
@@ -46,6 +46,7 @@ struct BurnResults {
     is_whole = is_whole && run.is_complete();
     for (const Json& device : member(run.header, "devices")) {
       gpus[text_at(device, "uuid")].subject = {{"host", member(member(run.header, "host"), "name")},
+                                               {"gpu", member(device, "uuid")},
                                                {"index", member(device, "index")}};
     }
     for (Record& record : run.records) {
@@ -63,9 +64,8 @@ struct BurnResults {
     gpu.results += number_at(record.detail, "results_checked").value_or(0);
     if (record.id != "burn.duration") return;
     gpu.load_s += record.value.value_or(0);
-    const acceptance::SensorSummary sensors = history.within(start_s, end_s);
-    if (sensors.temperature_samples > 0) gpu.hottest_c = std::max<double>(gpu.hottest_c.value_or(0), sensors.hottest_c);
-    if (const auto power_w = sensors.mean_power_w()) {
+    gpu.sensors.absorb(history.touching(start_s, end_s));
+    if (const auto power_w = history.within(start_s, end_s).mean_power_w()) {
       gpu.energy_j += *power_w * (end_s - start_s);
       gpu.metered_s += end_s - start_s;
     }
@@ -90,16 +90,31 @@ Table burn_table(const BurnResults& results) {
                           {"Hottest", true},
                           {"Results checked", true}}};
   for (const auto& [uuid, gpu] : results.gpus) {
+    const auto hottest_c = gpu.sensors.highest_temperature_c();
     table.rows.push_back(
         {text_at(gpu.subject, "host"), plain_text(member(gpu.subject, "index")), format_quantity(gpu.load_s, "s"),
          rate(gpu.flop, gpu.load_s, "FLOP/s"), rate(gpu.energy_j, gpu.metered_s, "W"),
-         gpu.hottest_c ? format_quantity(*gpu.hottest_c, "C") : "unknown", fmt::format("{:.0f}", gpu.results)});
+         hottest_c ? format_quantity(*hottest_c, "C") : "unknown", fmt::format("{:.0f}", gpu.results)});
   }
   return table;
 }
 
+// What a plan may hold against a GPU, though the burn alone does not fail it.
+void warn_of_early_signs(const BurnResults& results) {
+  for (const std::string& sign : cluster::burn_early_signs(results.records)) print_warning(sign);
+  for (const auto& [uuid, gpu] : results.gpus) {
+    for (std::size_t reason = 0; reason < acceptance::kHarmfulThrottles.size(); ++reason) {
+      if (gpu.sensors.throttled[reason] == 0) continue;
+      print_warning(cluster::about_gpu(
+          gpu.subject, fmt::format("throttled by {} in {} of {} samples", acceptance::kHarmfulThrottles[reason],
+                                   gpu.sensors.throttled[reason], gpu.sensors.throttle_samples)));
+    }
+  }
+}
+
 ExitCode print_burn(const BurnResults& results, double duration_s, const Arguments& arguments) {
   arguments.has("--json") ? print_json(to_json(results.records)) : print_table(burn_table(results), arguments);
+  warn_of_early_signs(results);
   const std::vector<std::string> faults = cluster::burn_faults(results.records);
   for (const std::string& fault : faults) print_note("FAIL " + fault);
   if (!faults.empty()) return ExitCode::failed;

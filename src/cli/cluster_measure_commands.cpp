@@ -6,6 +6,7 @@
 #include "cli/run_output.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "run/cluster/slow_links.hpp"
 #include "run/cluster/steps.hpp"
 
 namespace assay {
@@ -44,6 +45,7 @@ void print_job_notes(const std::vector<Record>& records) {
   }
   notes.erase("");
   for (const std::string& note : notes) print_note(printable(note));
+  for (const std::string& link : cluster::slow_links(records)) print_warning(link);
 }
 
 ExitCode run_and_print(cluster::Job& job, const std::vector<cluster::Step>& steps, const std::filesystem::path& path,

@@ -165,7 +165,8 @@ TEST(ProductCase, OperandsHaveTheirInstructionsShapeAndSumsStayExact) {
   EXPECT_EQ(find_product_kind("mma_mxf4nvf4_sparse")->flop_per_iteration(), 2 * 16 * 8 * 128 * kChains);
   EXPECT_EQ(find_product_kind("tcgen05_nvfp4")->flop_per_iteration(), 2 * 128 * 256 * 64);
   EXPECT_EQ(deep_product_kind().flop_per_iteration(), 2 * 128 * 256 * 96);
-  EXPECT_EQ(deep_product_kind().scale_row_bytes(), mma::kScaleRowBytes * mma::scale_words(mma::Tcgen05Input::nvfp4_k96));
+  EXPECT_EQ(deep_product_kind().scale_row_bytes(),
+            mma::kScaleRowBytes * mma::scale_words(mma::Tcgen05Input::nvfp4_k96));
 }
 
 }  // namespace

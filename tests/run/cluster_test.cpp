@@ -10,6 +10,7 @@
 #include "run/cluster/links.hpp"
 #include "run/cluster/low_mfu.hpp"
 #include "run/cluster/pacing.hpp"
+#include "run/cluster/slow_links.hpp"
 #include "run/cluster/steps.hpp"
 #include "support/paths.hpp"
 
@@ -57,6 +58,63 @@ TEST(Ranks, EveryRailIsMeasuredOnceInNoMoreRoundsThanNodes) {
     }
     EXPECT_EQ(std::ssize(rails), nodes * (nodes - 1));
   }
+}
+
+TEST(Ranks, PeerCopiesKeepToTheGpusThatWereChosen) {
+  std::vector<Rank> ranks = ranks_of(2, 1, 2);
+  ranks[1].device["index"] = 5;
+  const Step step = peer_steps(ranks).at(0);
+  EXPECT_EQ(assign(step, step.groups[0], ranks[0], ranks).settings["gpu_indexes"], Json::array({0, 5}));
+}
+
+// What a job of these nodes would record by rail, if a pair of ranks gave `rate`.
+std::vector<Record> rail_records(int nodes, const std::function<double(const Group&)>& rate) {
+  const std::vector<Rank> ranks = ranks_of(nodes, 1, 2);
+  std::vector<Record> records;
+  for (const Step& step : collective_steps(ranks, Reach::rail, {})) {
+    for (const Group& pair : step.groups) {
+      Record& record = records.emplace_back(assign(step, pair, ranks[pair[0]], ranks).record("nccl.all_reduce"));
+      record.value = rate(pair);
+      record.unit = "B/s";
+    }
+  }
+  return records;
+}
+
+TEST(SlowLinks, AnEndIsNamedOnceAndALoneLinkByBothEnds) {
+  using testing::ElementsAre;
+  const auto slow_rank_3 = [](const Group& pair) { return pair[0] == 3 || pair[1] == 3 ? 20e9 : 48e9; };
+  for (const int nodes : {3, 6}) {
+    EXPECT_THAT(
+        slow_links(rail_records(nodes, slow_rank_3)),
+        ElementsAre("Slow nccl.all_reduce: the best link of node1 rail 1 gives 20 GB/s, where others give 48 GB/s."));
+  }
+  EXPECT_THAT(slow_links(rail_records(2, slow_rank_3)),
+              ElementsAre(testing::HasSubstr("node0 rail 1 with node1 rail 1")));
+  EXPECT_THAT(slow_links(rail_records(4, [](const Group& pair) { return pair == Group{0, 4} ? 40e9 : 48e9; })),
+              ElementsAre(testing::HasSubstr("node0 rail 0 with node2 rail 0 gives 40 GB/s")));
+  EXPECT_THAT(slow_links(rail_records(4, [](const Group& pair) { return 44e9 + 1e9 * pair[0]; })), testing::IsEmpty());
+}
+
+TEST(SlowLinks, AGpusCopyToItselfIsNotALink) {
+  std::vector<Record> records;
+  for (int pair = 0; pair < 4; ++pair) {
+    records.push_back({.id = "p2p.bandwidth",
+                       .subject = {{"host", "node0"}, {"from", pair / 2}, {"to", pair % 2}},
+                       .value = pair / 2 == pair % 2 ? 2000e9 : 370e9,
+                       .unit = "B/s"});
+  }
+  EXPECT_THAT(slow_links(records), testing::IsEmpty());
+}
+
+TEST(BurnStatus, ARiseThatIsNoFaultIsStillTold) {
+  const auto counter = [](const char* id, int rise) {
+    return Record{.id = id, .value = 9, .detail = {{"rise", rise}}};
+  };
+  const std::vector<Record> records = {counter("gpu.nvlink_crc_errors", 7), counter("gpu.pcie_replays", 0),
+                                       counter("gpu.ecc_uncorrected", 1)};
+  EXPECT_THAT(burn_early_signs(records), testing::ElementsAre(testing::HasSubstr("gpu.nvlink_crc_errors rose by 7")));
+  EXPECT_THAT(burn_faults(records), testing::ElementsAre(testing::HasSubstr("gpu.ecc_uncorrected rose")));
 }
 
 TEST(Pacer, SettlesOnTheShareOfALaggingSensor) {

@@ -89,10 +89,15 @@ template <int kBlocks>
 __device__ __forceinline__ void signal_when_done(const Mbarrier& done) {
   const std::uint32_t address = shared_address(&done);
   if constexpr (kBlocks == 1) {
-    asm volatile("tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%0];" ::"r"(address) : "memory");
+    asm volatile("tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%0];" ::"r"(address)
+                 : "memory");
   } else {
     constexpr std::uint16_t kBothBlocks = 3;
-    asm volatile("tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.multicast::cluster.b64 [%0], %1;" ::"r"(address), "h"(kBothBlocks) : "memory");
+    asm volatile(
+        "tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.multicast::cluster.b64 [%0], %1;" ::"r"(
+            address),
+        "h"(kBothBlocks)
+        : "memory");
   }
 }
 

@@ -71,7 +71,7 @@ class Burn {
         sensors_(device_.uuid, device_.pci_address),
         ranks_(device_, assignment, "all", assignment.position, ranks_burning_together(assignment, model.has_value())),
         load_(model ? generation_load(device_, assignment, ranks_, *model) : gemm_load(device_, assignment.sharers)),
-        is_in_lockstep_(model && ranks_.size() > 1),
+        is_in_lockstep_(model && ranks_.size() > 1 && !assignment.conditions.contains("bound")),
         sm_check_(device_),
         pacer_(assignment.conditions.at("power_share"), number_at(assignment.device, "power_limit_w").value_or(0)),
         rates_(duration_s_) {

@@ -96,7 +96,7 @@ void measure_pair(const Assignment& assignment, const PeerEnd& from, const PeerE
     record.unit = unit;
     for (int i = 0; i < kPeerSamples; ++i) record.samples.timed.push_back(sample());
     record.value = median(record.samples.timed);
-    record.detail = {{"gpus", device_count()}, {"peer_access", has_access}};
+    record.detail = {{"gpus", assignment.settings.at("gpu_indexes").size()}, {"peer_access", has_access}};
     if (from.device.index != to.device.index) record.detail["not_run_on_hardware"] = true;
     to.make_current();
     to.checker.check(from.pattern_in(to.target));
@@ -117,9 +117,12 @@ void measure_pair(const Assignment& assignment, const PeerEnd& from, const PeerE
 
 // The diagonal, a GPU with itself, is there for comparison. No criterion counts it.
 void measure_peers(const Assignment& assignment) {
-  for (int from = 0; from < device_count(); ++from) {
+  auto indexes = assignment.settings.at("gpu_indexes").get<std::vector<int>>();
+  // Another task of this node may see GPUs that this one does not.
+  std::erase_if(indexes, [](int index) { return index >= device_count(); });
+  for (const int from : indexes) {
     const PeerEnd sender(from);
-    for (int to = 0; to < device_count(); ++to) measure_pair(assignment, sender, PeerEnd(to));
+    for (const int to : indexes) measure_pair(assignment, sender, PeerEnd(to));
   }
 }
 

@@ -21,7 +21,8 @@ struct ProductBuffers {
 
 }  // namespace
 
-Trial product_trial(const Device& device, const Kernel& kernel, const ProductKind& kind, int block_count, int iterations) {
+Trial product_trial(const Device& device, const Kernel& kernel, const ProductKind& kind, int block_count,
+                    int iterations) {
   constexpr int kWarps = 12;  // Three for each tensor core.
   block_count -= block_count % kind.blocks_sharing;
   const int issuers = block_count * (kind.is_warp_level() ? kWarps : 1);

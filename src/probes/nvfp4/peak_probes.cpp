@@ -51,10 +51,11 @@ void compare_with_headline(Record& record, const Rung& rung, const Device& devic
   const double rated = *dense * rung.sparsity_gain();
   std::string finding = fmt::format("{} issues {} {}: {} of the rated {} {} peak of {}.", rung.instruction.name,
                                     format_quantity(*record.value, "FLOP/s"), text_at(record.conditions, "timing"),
-                                    format_quantity(*record.value / rated, "ratio"),
-                                    sparsity_name(rung.kind.is_sparse), rung.type, format_quantity(rated, "FLOP/s"));
+                                    format_quantity(*record.value / rated, "ratio"), sparsity_name(rung.kind.is_sparse),
+                                    rung.type, format_quantity(rated, "FLOP/s"));
   if (rung.is_padded()) finding += " With one code to a byte, it can reach half.";
-  if (device.capability == 103 && rung.type == "fp4" && !rung.is_deep()) finding += " At K = 64 it can reach two thirds.";
+  if (device.capability == 103 && rung.type == "fp4" && !rung.is_deep())
+    finding += " At K = 64 it can reach two thirds.";
   if (device.capability == 121 && rung.published_gb10) {
     finding +=
         fmt::format(" nvfp4bench's authors report {} on their GB10.", format_quantity(*rung.published_gb10, "FLOP/s"));
@@ -75,10 +76,11 @@ void measure_rung(const ProbeContext& context, const Rung& rung) {
   const Device& device = context.device;
   const dissect::ProductKind& kind = rung.kind;
 
-  const Json conditions = {{"instruction", rung.instruction.name},
-                           {"dtype", rung.type},
-                           {"sparsity", sparsity_name(kind.is_sparse)},
-                           {"shape", fmt::format("m{}n{}k{}", kind.blocks_sharing * kind.rows, kind.columns, kind.depth())}};
+  const Json conditions = {
+      {"instruction", rung.instruction.name},
+      {"dtype", rung.type},
+      {"sparsity", sparsity_name(kind.is_sparse)},
+      {"shape", fmt::format("m{}n{}k{}", kind.blocks_sharing * kind.rows, kind.columns, kind.depth())}};
   if (const auto why_not = refusal(device, rung)) {
     return context.report({.id = kPeakId, .conditions = conditions, .status = Status::unsupported, .reason = *why_not});
   }

@@ -1,6 +1,8 @@
 #include "run/cluster/board.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <random>
@@ -18,6 +20,8 @@ void Board::post(const std::string& name, const Json& value) const {
 }
 
 Json Board::read(const std::string& name) const {
+  // An NFS client remembers for up to a minute that a name was absent, unless its folder is opened again.
+  if (const int folder = open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); folder >= 0) close(folder);
   std::ifstream file(folder_ / name);
   Json value = file ? Json::parse(file, nullptr, false) : Json();
   return value.is_discarded() ? Json() : value;

@@ -16,18 +16,35 @@ std::optional<double> figure_of(const BurnStatus& gpu, std::string_view id) {
   return found == gpu.records.end() ? std::nullopt : found->value;
 }
 
+std::string describe_xid_record(const Record& record) {
+  return fmt::format("Xid {}, {}", plain_text(member(record.conditions, "code")), text_at(record.detail, "meaning"));
+}
+
 std::string fault_in(const Record& record) {
   if (record.status == Status::wrong_output || record.status == Status::faulted || record.status == Status::timed_out) {
     return record.reason;
   }
-  if (record.id == "event.xid" && flag_at(record.detail, "hardware")) {
-    return fmt::format("Xid {}, {}", plain_text(member(record.conditions, "code")), text_at(record.detail, "meaning"));
-  }
+  if (record.id == "event.xid" && flag_at(record.detail, "hardware")) return describe_xid_record(record);
   if ((record.id == "gpu.ecc_uncorrected" || record.id == "gpu.row_remap_failed") &&
       number_at(record.detail, "rise") > 0) {
     return record.id + " rose during the burn";
   }
   return flag_at(record.detail, "slow") ? text_at(record.detail, "finding") : "";
+}
+
+std::string early_sign_in(const Record& record) {
+  if (!fault_in(record).empty()) return "";
+  if (record.id == "event.xid") return describe_xid_record(record) + ", which is not counted as a hardware fault";
+  const double rise = number_at(record.detail, "rise").value_or(0);
+  return rise > 0 ? fmt::format("{} rose by {:.0f} during the burn", record.id, rise) : "";
+}
+
+std::vector<std::string> sentences_from(const std::vector<Record>& records, std::string (*find)(const Record&)) {
+  std::vector<std::string> sentences;
+  for (const Record& record : records) {
+    if (const std::string found = find(record); !found.empty()) sentences.push_back(about_gpu(record.subject, found));
+  }
+  return sentences;
 }
 
 std::string label_text(const Json& value) {
@@ -36,16 +53,15 @@ std::string label_text(const Json& value) {
 
 }  // namespace
 
-std::vector<std::string> burn_faults(const std::vector<Record>& records) {
-  std::vector<std::string> faults;
-  for (const Record& record : records) {
-    const std::string fault = fault_in(record);
-    if (fault.empty()) continue;
-    faults.push_back(
-        printable(fmt::format("{} GPU {} ({}): {}", text_at(record.subject, "host"),
-                              plain_text(member(record.subject, "index")), text_at(record.subject, "gpu"), fault)));
-  }
-  return faults;
+std::string about_gpu(const Json& subject, std::string_view finding) {
+  return printable(fmt::format("{} GPU {} ({}): {}", text_at(subject, "host"), plain_text(member(subject, "index")),
+                               text_at(subject, "gpu"), finding));
+}
+
+std::vector<std::string> burn_faults(const std::vector<Record>& records) { return sentences_from(records, fault_in); }
+
+std::vector<std::string> burn_early_signs(const std::vector<Record>& records) {
+  return sentences_from(records, early_sign_in);
 }
 
 std::string status_line(const std::vector<BurnStatus>& gpus, double duration_s) {

@@ -9,6 +9,18 @@ Record Assignment::record(std::string id) const {
   return {.id = std::move(id), .conditions = conditions, .subject = subject, .probe = kind};
 }
 
+namespace {
+
+std::set<int> gpu_indexes_on(const std::string& host, const std::vector<Rank>& ranks) {
+  std::set<int> indexes;
+  for (const Rank& rank : ranks) {
+    if (rank.host == host) indexes.insert(rank.device.at("index").get<int>());
+  }
+  return indexes;
+}
+
+}  // namespace
+
 Assignment assign(const Step& step, const Group& group, const Rank& rank, const std::vector<Rank>& ranks) {
   Assignment assignment{.kind = step.kind,
                         .ids = step.ids,
@@ -29,6 +41,7 @@ Assignment assign(const Step& step, const Group& group, const Rank& rank, const 
     if (ranks[number].sharers > 1) assignment.conditions["shared_gpu"] = true;
   }
   assignment.settings["is_one_node"] = hosts.size() == 1;
+  if (step.kind == "peers") assignment.settings["gpu_indexes"] = gpu_indexes_on(rank.host, ranks);
   if (step.is_burn()) return assignment;
   // A mixed group must not pass as the GPU that one of its ranks happens to have.
   assignment.subject = {{"hosts", hosts}, {"name", names.size() == 1 ? *names.begin() : "several models of GPU"}};

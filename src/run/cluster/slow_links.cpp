@@ -1,0 +1,81 @@
+#include "run/cluster/slow_links.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.hpp"
+#include "core/units.hpp"
+
+namespace assay::cluster {
+namespace {
+
+struct MeasuredLink {
+  std::vector<std::string> ends;
+  double bytes_per_s = 0;
+};
+
+std::vector<std::string> ends_of(const Json& subject) {
+  const std::string host = text_at(subject, "host");
+  if (subject.contains("device")) return {host + " " + text_at(subject, "device")};
+  if (subject.contains("from")) {
+    return {host + " GPU " + plain_text(subject.at("from")), host + " GPU " + plain_text(member(subject, "to"))};
+  }
+  const std::string rail = subject.contains("rail") ? " rail " + plain_text(subject.at("rail")) : "";
+  std::vector<std::string> ends;
+  for (const Json& each : member(subject, "hosts")) ends.push_back(plain_text(each) + rail);
+  return ends;
+}
+
+// By measurement and conditions. NCCL may choose another algorithm for a poor link, so that does not set one apart.
+std::map<std::pair<std::string, std::string>, std::vector<MeasuredLink>> like_links(
+    const std::vector<Record>& records) {
+  std::map<std::pair<std::string, std::string>, std::vector<MeasuredLink>> kinds;
+  for (const Record& record : records) {
+    if (!record.value || record.unit != "B/s" || member(record.detail, "headline") == false) continue;
+    MeasuredLink link{ends_of(record.subject), *record.value};
+    const bool is_diagonal = link.ends.size() == 2 && link.ends[0] == link.ends[1];
+    if (is_diagonal || record.conditions.contains("shared_gpu")) continue;
+    Json conditions = record.conditions;
+    conditions.erase("algorithm");
+    kinds[{record.id, dump_json(conditions)}].push_back(std::move(link));
+  }
+  return kinds;
+}
+
+void name_slow_among(const std::string& id, const std::vector<MeasuredLink>& links, std::vector<std::string>& names) {
+  constexpr double kLeastShare = 0.85;
+  std::vector<double> rates;
+  std::map<std::string, std::vector<double>> rates_by_end;
+  for (const MeasuredLink& link : links) {
+    rates.push_back(link.bytes_per_s);
+    for (const std::string& end : link.ends) rates_by_end[end].push_back(link.bytes_per_s);
+  }
+  // The upper quartile, not the median: of three nodes, a slow one is in two pairs of the three.
+  std::ranges::sort(rates);
+  const double usual = rates[rates.size() * 3 / 4];
+  const auto name = [&](const std::string& what, double rate) {
+    names.push_back(fmt::format("Slow {}: {} gives {}, where others give {}.", id, what, format_quantity(rate, "B/s"),
+                                format_quantity(usual, "B/s")));
+  };
+  std::erase_if(rates_by_end, [&](const auto& end) {
+    return end.second.size() < 2 || std::ranges::max(end.second) >= kLeastShare * usual;
+  });
+  for (const auto& [end, own] : rates_by_end) name("the best link of " + end, std::ranges::max(own));
+  for (const MeasuredLink& link : links) {
+    const bool is_explained =
+        std::ranges::any_of(link.ends, [&](const auto& end) { return rates_by_end.contains(end); });
+    if (link.bytes_per_s < kLeastShare * usual && !is_explained) name(join(link.ends, " with "), link.bytes_per_s);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> slow_links(const std::vector<Record>& records) {
+  std::vector<std::string> names;
+  for (const auto& [kind, links] : like_links(records)) name_slow_among(kind.first, links, names);
+  return names;
+}
+
+}  // namespace assay::cluster
