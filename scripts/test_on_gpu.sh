@@ -45,17 +45,15 @@ catches_injected_faults() {
 }
 
 check() {
-  if "$@"; then echo "pass  $*"; else echo "FAIL  $*" | tee -a "$folder/failures"; fi
+  if "$@"; then echo "pass  $* (at $SECONDS s)"; else echo "FAIL  $*" | tee -a "$folder/failures"; fi
 }
 
-for suite in memory vector tensor gemm launch qknorm layer decode; do
+for suite in memory vector tensor gemm launch qknorm layer decode nvfp4; do
   check is_clean_under memcheck "$suite" &
 done
-for suite in tensor qknorm; do
+for suite in tensor qknorm layer; do
   check is_clean_under racecheck "$suite" &
 done
-# The FP8 layer runs cuBLASLt's kernels, in which racecheck reports hazards of their own.
-check is_clean_under racecheck layer --dtype bf16 &
 wait
 check survives_faults
 check resumes_after INT
