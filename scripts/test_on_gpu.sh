@@ -51,7 +51,7 @@ check() {
 for suite in memory vector tensor gemm launch qknorm layer decode nvfp4; do
   check is_clean_under memcheck "$suite" &
 done
-for suite in tensor qknorm layer; do
+for suite in memory tensor qknorm layer; do
   check is_clean_under racecheck "$suite" &
 done
 wait

@@ -50,7 +50,8 @@ struct StreamLaunch {
   }
 };
 
-std::vector<StreamPace> paces_to_try(const StreamOperation& operation) {
+std::vector<StreamPace> paces_to_try(const ProbeContext& context, const StreamOperation& operation) {
+  if (context.sampling.check_only) return {{256, 4, kSmallestStreamBytes}};
   std::vector<StreamPace> paces = {{256}, {512}, {1024}, {128, 14}, {256, 7}, {256, 6}, {256, 5}, {256, 4}, {512, 3}};
   if (operation.inputs == 0 || !operation.output) return paces;
   for (const std::size_t lead_mib : {2, 3, 4}) {
@@ -68,7 +69,7 @@ StreamLaunch fastest_launch(const ProbeContext& context, const StreamOperation& 
   double best_s = 0;
   for (const int unroll : operation.unrolls) {
     const Kernel kernel(context.device, "memory/stream", fmt::format("stream_{}_{}", operation.name, unroll));
-    for (const StreamPace& pace : paces_to_try(operation)) {
+    for (const StreamPace& pace : paces_to_try(context, operation)) {
       const StreamLaunch launch{kernel, unroll, pace.threads, context.device.shared_bytes_to_allow(pace.blocks_per_sm),
                                 pace.lead_bytes};
       std::array<double, 3> times{};
