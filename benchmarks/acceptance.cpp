@@ -1,5 +1,7 @@
 // Judges and reports invented clusters of growing size, each with a day of telemetry, and prints time and memory.
-// Usage: bench_acceptance [MOST_NODES [SECONDS_BETWEEN_SAMPLES]]. It needs 14 MB of temporary disk a node.
+// Usage: bench_acceptance [MOST_NODES [SECONDS_BETWEEN_SAMPLES]]. By default samples are as dense as `assay burn`
+// writes them, which takes 15 MB of temporary disk a node. It exits 1 unless every cluster passes within 30 s and 1
+// GiB.
 
 #include <fmt/format.h>
 #include <sys/resource.h>
@@ -15,6 +17,7 @@
 #include "core/text.hpp"
 #include "record/run.hpp"
 #include "record/run_writer.hpp"
+#include "run/cluster/burn_log.hpp"
 
 namespace {
 
@@ -23,6 +26,8 @@ using namespace assay;
 constexpr int kGpusPerNode = 8;
 constexpr double kStartS = 1.8e9;
 constexpr double kDayS = 86400;
+constexpr double kMostWallS = 30;
+constexpr long kMostMemoryKib = 1L << 20;
 
 std::string plan_text(std::int64_t nodes) {
   return fmt::format("cluster: {{gpu: h100, nodes: {}, gpus_per_node: 8, nics_per_node: 8, nic_speed: 400 Gbps}}\n",
@@ -32,6 +37,7 @@ burn: {duration: 24 h}
 stages:
   - name: All
     criteria:
+      - {metric: gpu.ecc_uncorrected, require: zero}
       - {metric: memory.read, require: ">= 88% of datasheet"}
       - {metric: gemm.bf16, require: ">= 95% of sibling median"}
       - {metric: p2p.bandwidth, require: ">= 335 GB/s"}
@@ -58,7 +64,7 @@ void write_telemetry(std::ofstream& out, std::int64_t node, double interval_s) {
     openings.push_back(line.substr(0, line.rfind(':') + 1));
   }
   for (int sample = 0; sample * interval_s <= kDayS; ++sample) {
-    const std::string ending = fmt::format("{:.6f}}}\n", kStartS + sample * interval_s);
+    const std::string ending = fmt::format("{:.6f}}}\n", kStartS + sample * interval_s + 0.123457);
     for (const std::string& opening : openings) out << opening << ending;
   }
 }
@@ -81,11 +87,13 @@ void write_node(const std::filesystem::path& folder, std::int64_t node, double i
   };
   add("nccl.all_reduce", {{"host", host}}, 480e9, "B/s", {{"ranks", kGpusPerNode}, {"nodes", 1}});
   for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
-    const Json subject = {{"host", host}, {"gpu", uuid_of(node, gpu)}, {"index", gpu}};
+    const Json subject = {
+        {"host", host}, {"gpu", uuid_of(node, gpu)}, {"index", gpu}, {"name", "NVIDIA H100 80GB HBM3"}};
     add("memory.read", subject, 3200e9 + 1e9 * gpu, "B/s");
     add("gemm.bf16", subject, 720e12 + 1e12 * gpu, "FLOP/s");
     add("burn.duration", subject, kDayS, "s");
     add("burn.errors", subject, 0, "count");
+    add("gpu.ecc_uncorrected", subject, 0, "count");
     add("log.xid", subject, kDayS, "s");
     add("rdma.write_bandwidth", {{"host", host}, {"device", fmt::format("mlx5_{}", gpu)}}, 49e9, "B/s",
         {{"direction", "unidirectional"}});
@@ -96,7 +104,7 @@ void write_node(const std::filesystem::path& folder, std::int64_t node, double i
   out << run_line({{"type", "end"}});
 }
 
-// Returns whether the cluster passed, as it must.
+// Returns whether the cluster passed, in the time and memory allowed.
 bool time_judging(const std::filesystem::path& root, std::int64_t nodes) {
   write_file(root / "plan.yaml", plan_text(nodes));
   const double start_s = monotonic_seconds();
@@ -111,14 +119,14 @@ bool time_judging(const std::filesystem::path& root, std::int64_t nodes) {
   for (const auto& file : judgement.evidence.files) bytes += static_cast<double>(file.size_bytes);
   fmt::print("{:5} GPUs  {:6.0f} MB of evidence  {:5.1f} s ({:4.1f} of CPU)  {:4} MiB at peak  {}\n",
              nodes * kGpusPerNode, bytes / 1e6, wall_s, cpu_s, usage.ru_maxrss / 1024, name_of(judgement.outcome()));
-  return judgement.outcome() == acceptance::Outcome::pass;
+  return judgement.outcome() == acceptance::Outcome::pass && wall_s < kMostWallS && usage.ru_maxrss < kMostMemoryKib;
 }
 
 }  // namespace
 
 int main(int count, char** words) {
   const std::int64_t most_nodes = count > 1 ? parse_integer(words[1]).value_or(0) : 128;
-  const double interval_s = count > 2 ? parse_number(words[2]).value_or(0) : 10;
+  const double interval_s = count > 2 ? parse_number(words[2]).value_or(0) : cluster::burn_sample_interval_s(kDayS);
   if (most_nodes < 1 || interval_s < 0.1) {
     fmt::print(stderr, "Usage: bench_acceptance [MOST_NODES [SECONDS_BETWEEN_SAMPLES]]\n");
     return 2;
@@ -127,7 +135,7 @@ int main(int count, char** words) {
   std::filesystem::create_directories(root / "runs");
   bool all_pass = true;
   std::int64_t written = 0;
-  for (const std::int64_t nodes : {most_nodes / 4, most_nodes / 2, most_nodes}) {
+  for (const std::int64_t nodes : {most_nodes / 8, most_nodes / 4, most_nodes / 2, most_nodes}) {
     while (written < nodes) write_node(root / "runs", written++, interval_s);
     if (nodes > 0) all_pass = time_judging(root, nodes) && all_pass;
   }

@@ -8,6 +8,7 @@
 #include "cli/prediction_text.hpp"
 #include "model/llm_catalogue.hpp"
 #include "predict/options.hpp"
+#include "report/cells.hpp"
 #include "report/plot.hpp"
 
 namespace assay {
@@ -85,10 +86,11 @@ html::Section prediction_section(const Run& run, const GpuCatalogue& gpus, const
       "Predicted, not measured: from this run's ceilings, for prompts of {:g} tokens and replies of "
       "{:g}. Bands are 80% intervals.",
       sweep.front().input_tokens, sweep.front().output_tokens);
+  Table table = prediction_sweep_table(predictions, false);
+  drop_empty_columns(table);
   return {"Prediction", heading + html::paragraph(method, Tone::faint) +
                             html::gallery(html::figure(to_svg(throughput)) + html::figure(to_svg(latency))) +
-                            html::table(prediction_sweep_table(predictions, false)) +
-                            html::list(predictions.front().notes)};
+                            html::table(table) + html::list(predictions.front().notes)};
 }
 
 }  // namespace assay

@@ -58,6 +58,9 @@ bool judge_status(Line& line, bool is_expected) {
     }
     return settle(is_expected ? Grade::inconclusive : Grade::none, record.reason);
   }
+  if (record.id.starts_with("event.") && flag_at(record.detail, "hardware") && record.value > 0) {
+    return settle(Grade::fail, "the driver reported a hardware fault");
+  }
   if (record.evidence.correct == Proof::fail) return settle(Grade::fail, "its output was wrong");
   if (is_headline(record) && line.of_limit > kLimitTolerance) {
     return settle(Grade::fail, "it is above the physical limit, so the measurement is wrong");
@@ -157,11 +160,6 @@ void summarise(GpuHealth& health, const KnownGpu* known) {
     health.summary += " Nothing in this run was compared with a known-good figure.";
   }
   health.summary = std::string(trim(health.summary));
-}
-
-bool is_self_test(const Run& run) {
-  const Json& fault = member(run.header, "injected_fault");
-  return !fault.is_null() && fault != false;
 }
 
 Json verdict_json(Grade grade, const std::string& id, const Json& subject, const std::string& reason) {

@@ -47,7 +47,7 @@ void add_trusted_run(const Run& run, KnownGood& known) {
       ceilings[name_key(gpu.name)][record->id + dump_json(ceiling_conditions(*record))].push_back(record);
     }
   }
-  if (ceilings.empty() || !member(run.header, "injected_fault").is_null()) {
+  if (ceilings.empty() || is_self_test(run)) {
     throw InputError({run.file}, "this run has no ceilings of a whole GPU to serve as known-good figures",
                      "Give a run of `assay measure` from a GPU that you trust");
   }

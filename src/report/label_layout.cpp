@@ -6,13 +6,22 @@
 namespace assay::svg {
 namespace {
 
+constexpr double kMarkerWidth = 7;
+constexpr double kLongestUnledGap = 12;
+
+double distance_between(Position one, Position other) { return std::hypot(one.x - other.x, one.y - other.y); }
+
+Position nearest_in(const Rectangle& box, Position point) {
+  return {std::clamp(point.x, box.left, box.right), std::clamp(point.y, box.top, box.bottom)};
+}
+
 Rectangle square_around(Position centre, double radius) {
   return {centre.x - radius, centre.y - radius, centre.x + radius, centre.y + radius};
 }
 
 // A slanted line as a chain of small squares, so that it blocks only what it crosses.
 std::vector<Rectangle> squares_along(Position from, Position to, double radius) {
-  const int steps = 1 + static_cast<int>(std::min(std::hypot(to.x - from.x, to.y - from.y) / 6, 400.0));
+  const int steps = 1 + static_cast<int>(std::min(distance_between(from, to) / 6, 400.0));
   std::vector<Rectangle> squares;
   for (int step = 0; step <= steps; ++step) {
     const double along = static_cast<double>(step) / steps;
@@ -30,11 +39,9 @@ bool overlaps_any(const Rectangle& box, const std::vector<Rectangle>& others) {
 }  // namespace
 
 void add_or_join(PointLabel label, std::vector<PointLabel>& labels) {
-  constexpr double kMarkerWidth = 7;
   constexpr std::size_t kLongestJoined = 40;
   for (PointLabel& other : labels) {
-    const double distance = std::hypot(other.point.x - label.point.x, other.point.y - label.point.y);
-    if (other.ink != label.ink || distance > kMarkerWidth) continue;
+    if (other.ink != label.ink || distance_between(other.point, label.point) > kMarkerWidth) continue;
     if (other.text.size() + label.text.size() > kLongestJoined) continue;
     other.text += ", " + label.text;
     return;
@@ -66,7 +73,10 @@ std::vector<double> spread_apart(const std::vector<double>& wanted, double gap) 
   return spread;
 }
 
-void LabelLayout::reserve(Position centre, double radius) { taken_.push_back(square_around(centre, radius)); }
+void LabelLayout::reserve(Position centre, double radius) {
+  taken_.push_back(square_around(centre, radius));
+  markers_.push_back(centre);
+}
 
 void LabelLayout::reserve_line(Position from, Position to, double radius) {
   for (const Rectangle& square : squares_along(from, to, radius)) taken_.push_back(square);
@@ -83,13 +93,17 @@ bool LabelLayout::is_free(const Rectangle& box) const {
 }
 
 std::optional<LabelSpot> LabelLayout::claim(Position point, const Rectangle& box) {
-  if (!is_free(box)) return std::nullopt;
+  const auto would_seem_named = [&](Position marker) {
+    return distance_between(marker, point) > kMarkerWidth &&
+           distance_between(marker, nearest_in(box, marker)) < kMarkerWidth + 2;
+  };
+  if (!is_free(box) || std::ranges::any_of(markers_, would_seem_named)) return std::nullopt;
   const double baseline = std::lerp(box.top, box.bottom, 0.8);
   LabelSpot spot{{(box.left + box.right) / 2, baseline}, Anchor::middle};
   if (box.left > point.x) spot = {{box.left, baseline}, Anchor::start};
   if (box.right < point.x) spot = {{box.right, baseline}, Anchor::end};
-  const Position nearest{std::clamp(point.x, box.left, box.right), std::clamp(point.y, box.top, box.bottom)};
-  if (std::hypot(nearest.x - point.x, nearest.y - point.y) > 12) {
+  const Position nearest = nearest_in(box, point);
+  if (distance_between(nearest, point) > kLongestUnledGap) {
     const auto crosses = [&](const Rectangle& square) { return overlaps_any(square, labels_); };
     if (std::ranges::any_of(squares_along(point, nearest, 1), crosses)) return std::nullopt;
     spot.leader_end = nearest;
@@ -101,7 +115,7 @@ std::optional<LabelSpot> LabelLayout::claim(Position point, const Rectangle& box
 }
 
 std::optional<LabelSpot> LabelLayout::place_beside(Position point, double width, double height) {
-  for (const double gap : {7.0, 10.0, 16.0, 26.0, 40.0}) {
+  for (const double gap : {7.0, 10.0, 16.0, 26.0, 40.0, 60.0, 90.0}) {
     const double right = point.x + gap;
     const double left = point.x - gap - width;
     const double centred = point.x - width / 2;

@@ -38,6 +38,7 @@ class LabelLayout {
  public:
   explicit LabelLayout(Rectangle frame) : frame_(frame) {}
 
+  // For a marker. No other point's label is put right beside it.
   void reserve(Position centre, double radius);
   void reserve_line(Position from, Position to, double radius);
   bool is_line_free(Position from, Position to, double radius) const;
@@ -51,6 +52,7 @@ class LabelLayout {
 
   Rectangle frame_;
   std::vector<Rectangle> taken_;
+  std::vector<Position> markers_;
   std::vector<Rectangle> labels_;  // Those of the taken places that a leader line must not cross.
 };
 

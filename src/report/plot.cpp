@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "report/label_layout.hpp"
+#include "report/legend.hpp"
 
 namespace assay {
 namespace {
@@ -18,7 +19,6 @@ using svg::Position;
 
 constexpr double kLabelSize = 11;
 constexpr std::size_t kMostPointLabels = 60;
-constexpr std::size_t kMostLegendEntries = 24;
 
 bool is_drawable(const Plot& plot, const PlotPoint& point) { return plot.x.admits(point.x) && plot.y.admits(point.y); }
 
@@ -65,13 +65,15 @@ class PlotPainter {
     paint_axes();
     std::vector<Ruled> ruled = ruled_lines();
     for (const Ruled& line : ruled) paint_ruled(line);
-    for (std::size_t i = 0; i < plot_.series.size(); ++i) paint_series(plot_.series[i], colour_of(i));
+    for (std::size_t i = 0; i < plot_.series.size(); ++i) paint_lines(plot_.series[i], colour_of(i));
+    // The first series, which on a roofline is the user's, ends up on top.
+    for (std::size_t i = plot_.series.size(); i-- > 0;) paint_markers(plot_.series[i], colour_of(i));
     const auto slopes =
         std::ranges::stable_partition(ruled, [](const Ruled& line) { return line.from.y == line.to.y; });
     label_in_margin({ruled.begin(), slopes.begin()});
     for (const Ruled& line : slopes) label_slope(line);
     label_points();
-    return paint_legend();
+    return paint_legend(plot_, {frame_.left, plot_.height + 8}, left_ + plot_.width, canvas_);
   }
 
  private:
@@ -172,7 +174,7 @@ class PlotPainter {
     for (std::size_t i = 1; i < path.size(); ++i) labels_.reserve_line(path[i - 1], path[i], 1);
   }
 
-  void paint_series(const Series& series, std::size_t colour) {
+  void paint_lines(const Series& series, std::size_t colour) {
     std::vector<Position> path;
     for (const PlotPoint& point : series.points) {
       if (series.mark == Mark::points) break;
@@ -183,6 +185,9 @@ class PlotPainter {
       }
     }
     paint_path(series, path, colour);
+  }
+
+  void paint_markers(const Series& series, std::size_t colour) {
     if (series.mark != Mark::points && series.mark != Mark::line_and_points) return;
     const double radius = series.mark == Mark::points && series.points.size() < 100 ? 4 : 2.6;
     for (const PlotPoint& point : series.points) {
@@ -212,28 +217,6 @@ class PlotPainter {
       if (spot->leader_end) canvas_.line({label.point, *spot->leader_end}, {label.ink, 0.5});
       canvas_.text(spot->baseline, label.text, {label.ink, kLabelSize, spot->anchor});
     }
-  }
-
-  double paint_legend() {
-    Position pen{frame_.left, plot_.height + 8};
-    std::size_t entries = 0;
-    for (std::size_t i = 0; i < plot_.series.size() && entries < kMostLegendEntries; ++i) {
-      const Series& series = plot_.series[i];
-      if (series.label.empty()) continue;
-      const std::string label = svg::shortened(series.label, 64);
-      const double width = 36 + svg::text_width(label, kLabelSize);
-      if (entries++ > 0 && pen.x + width > left_ + plot_.width) pen = {frame_.left, pen.y + 17};
-      const Ink ink = svg::series_ink(colour_of(i));
-      if (series.mark != Mark::points) {
-        canvas_.line({{pen.x, pen.y - 4}, {pen.x + 18, pen.y - 4}}, {ink, 1.7, series.mark == Mark::dashed});
-      }
-      if (series.mark == Mark::points || series.mark == Mark::line_and_points) {
-        canvas_.marker({pen.x + 9, pen.y - 4}, 3.4, colour_of(i), ink, false);
-      }
-      canvas_.text({pen.x + 23, pen.y}, label, {.size = kLabelSize});
-      pen.x += width;
-    }
-    return entries == 0 ? plot_.height : pen.y + 12;
   }
 
   const Plot& plot_;

@@ -52,6 +52,7 @@ struct Plot {
   std::vector<Guide> guides;
   double width = 560;
   double height = 340;  // The legend adds to it.
+  std::string note;     // Under the legend.
 };
 
 // A whole SVG document, which can also stand inside HTML. Every label is escaped.

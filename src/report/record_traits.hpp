@@ -3,9 +3,12 @@
 #include <string>
 #include <string_view>
 
-#include "record/record.hpp"
+#include "record/run.hpp"
 
 namespace assay {
+
+// A fault was injected on purpose, so nothing in the run is evidence.
+bool is_self_test(const Run& run);
 
 // False for the points of a sweep other than its ceiling.
 bool is_headline(const Record& record);

@@ -101,7 +101,9 @@ std::string folded_lines_markup(const std::vector<health::Line>& lines) {
   std::string markup;
   for (const auto& [family, members] : families) {
     const std::string part = lines_markup(members, false);
-    markup += family.empty() ? part : html::details(fmt::format("{} ({} records)", family, members.size()), part);
+    markup += family.empty() || families.size() == 1
+                  ? part
+                  : html::details(fmt::format("{} ({} records)", family, members.size()), part);
   }
   return markup;
 }
@@ -200,7 +202,8 @@ html::Section results_section(const health::RunHealth& health) {
   if (!health.gpus.empty()) {
     markup += html::paragraph(
         "Datasheet is the share of the rated figure; at clock, of the pin bandwidth or of the peak at the "
-        "observed clock; expected, of the known-good figure. A line warns 5% under that, and fails 10% under.",
+        "observed clock; expected, of the known-good figure. A line warns 5% under that, and fails 10% under. "
+        "Host transfers only warn.",
         Tone::faint);
   }
   return {"Results", markup + lines_markup(health.others, true)};

@@ -57,7 +57,14 @@ Ink series_ink(std::size_t index) {
 }
 
 double text_width(std::string_view text, double size) {
-  return 0.57 * size * static_cast<double>(std::ranges::count_if(text, starts_character));
+  double ems = 0;
+  for (const char byte : text) {
+    if (!starts_character(byte)) continue;
+    const bool is_narrow = std::string_view(" ,.:;/()fijlrtI").find(byte) != std::string_view::npos;
+    const bool is_wide = (byte >= 'A' && byte <= 'Z') || byte == 'm' || byte == 'w' || (byte & 0x80) != 0;
+    ems += is_narrow ? 0.32 : is_wide ? 0.78 : 0.57;
+  }
+  return ems * size;
 }
 
 std::string shortened(std::string_view text, std::size_t most_characters) {

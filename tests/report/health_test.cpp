@@ -186,5 +186,13 @@ TEST(KnownGoodFigures, BelongToCataloguedGpusAndLieUnderTheirDatasheets) {
   }
 }
 
+TEST(HardwareXid, FailsTheGpu) {
+  assay::Run run = test::sample_run();
+  test::add_figure(run, 0, "event.xid", 1, "count").detail["hardware"] = false;
+  EXPECT_NE(assess(run, {}).grade, Grade::fail);
+  run.records.back().detail["hardware"] = true;
+  EXPECT_EQ(assess(run, {}).grade, Grade::fail);
+}
+
 }  // namespace
 }  // namespace assay::health

@@ -63,6 +63,15 @@ TEST(Labels, CrowdedOnesAreSpreadOrJoined) {
   EXPECT_EQ(labels[0].text, "a, b");
 }
 
+TEST(Labels, NoneStandsBesideAnotherMarker) {
+  svg::LabelLayout layout({0, 0, 200, 200});
+  layout.reserve({100, 100}, 4);
+  EXPECT_EQ(svg::LabelLayout(layout).place_beside({100, 100}, 30, 12)->baseline.x, 107);
+  layout.reserve({143, 100}, 4);
+  const auto spot = layout.place_beside({100, 100}, 30, 12);
+  EXPECT_FALSE(spot->anchor == svg::Anchor::start && spot->baseline.y < 106);
+}
+
 TEST(Wrapping, KeepsEveryWordAndTheMargin) {
   const std::string word(45, 'x');
   EXPECT_EQ(wrapped(word + "\n" + word + " " + word, 4), word + " " + word + "\n    " + word + "\n");

@@ -6,6 +6,7 @@
 #include "accept/plan/fields.hpp"
 #include "core/text.hpp"
 #include "record/run.hpp"
+#include "report/record_traits.hpp"
 
 namespace assay::acceptance {
 namespace {
@@ -145,14 +146,12 @@ void add_records(Run& run, const Histories& histories, const Item& like, Evidenc
 void add_run(EvidenceFile& file, Evidence& evidence) {
   Histories histories;
   Run run = read_with_histories(file, histories);
-  const Json& fault = member(run.header, "injected_fault");
-  const bool is_self_test = !fault.is_null() && fault != false;
   const Item like{.place = {file.name, 1},
                   .cut_off = why_not_whole(run, file),
-                  .disqualified = is_self_test ? "a self-test run with an injected fault" : ""};
+                  .disqualified = is_self_test(run) ? "a self-test run with an injected fault" : ""};
   file.tools = {"assay"};
-  file.problem = is_self_test ? like.disqualified : like.cut_off;
-  if (run.damage && !is_self_test) evidence.damaged_runs.push_back(file.name);
+  file.problem = is_self_test(run) ? like.disqualified : like.cut_off;
+  if (run.damage && !is_self_test(run)) evidence.damaged_runs.push_back(file.name);
   const std::string host = text_at(member(run.header, "host"), "name");
   for (const Json& device : member(run.header, "devices")) {
     if (!host.empty() && host != "localhost") evidence.sightings.emplace_back(host, text_at(device, "uuid"));

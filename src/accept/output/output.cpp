@@ -10,6 +10,7 @@
 #include "core/sha256.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "report/wrap.hpp"
 
 namespace assay::acceptance {
 namespace {
@@ -66,6 +67,7 @@ std::string junit_case(const Verdict& verdict) {
   if (!verdict.worst.empty()) body += "Worst: " + verdict.worst + "\n";
   if (verdict.source) body += "Source: " + describe_place(*verdict.source) + "\n";
   for (const auto& [label, text] : remarks_of(verdict)) body += fmt::format("{}: {}\n", label, text);
+  if (!verdict.command.empty()) body += "To supply: " + verdict.command + "\n";
   const std::string inner =
       verdict.outcome == Outcome::pass
           ? fmt::format("<system-out>{}</system-out>", escape_markup(body))
@@ -81,12 +83,13 @@ std::string junit_case(const Verdict& verdict) {
 std::string to_text(const Judgement& judgement) {
   const Plan& plan = judgement.plan;
   std::string text = fmt::format("{}: {}\n\n", toned(plan.name, Tone::strong), describe_cluster(plan.cluster));
-  text += assay::to_text(verdict_table(judgement));
+  text += assay::to_text(verdict_table(judgement, false));
   for (const RemarkGroup& group : remark_groups(judgement)) {
-    text += fmt::format("\n{} {}\n", toned(headline_of(group.verdict->outcome), tone_of(group.verdict->outcome)),
-                        group.titles);
+    const std::string headline = headline_of(group.verdict->outcome);
+    text += "\n" + toned(headline, tone_of(group.verdict->outcome)) + " " + wrapped(group.titles, headline.size() + 1);
     for (const auto& [label, remark] : remarks_of(*group.verdict))
       text += fmt::format("  {}: {}\n", label, printable(remark));
+    for (const std::string& command : group.commands) text += "  To supply: " + printable(command) + "\n";
   }
   const Outcome outcome = judgement.outcome();
   return text + fmt::format("\n{}: {}\n", toned(headline_of(outcome), tone_of(outcome)), describe_counts(judgement));

@@ -39,10 +39,7 @@ std::string summary_markup(const Judgement& judgement) {
   markup +=
       warnings_markup(judgement.warnings) + html::tiles({tile("Passed", Outcome::pass), tile("Failed", Outcome::fail),
                                                          tile("Inconclusive", Outcome::inconclusive)});
-  for (const std::string& stage : stages_of(judgement.plan)) {
-    markup += html::heading(stage) + html::table(verdict_table(judgement, stage));
-  }
-  return markup;
+  return markup + html::table(verdict_table(judgement, true));
 }
 
 std::string misses_markup(const Verdict& verdict) {
@@ -57,19 +54,17 @@ std::string misses_markup(const Verdict& verdict) {
   return html::details(fmt::format("{} of the {} that miss", table.rows.size(), misses), html::table(table));
 }
 
-std::string remarks_markup(const Verdict& verdict) {
+std::string remarks_markup(const RemarkGroup& group) {
   std::vector<std::string> lines;
-  for (const auto& [label, text] : remarks_of(verdict)) {
-    if (text != verdict.command) lines.push_back(fmt::format("{}: {}", label, text));
-  }
-  return html::list(lines) + (verdict.command.empty() ? "" : html::preformatted(verdict.command));
+  for (const auto& [label, text] : remarks_of(*group.verdict)) lines.push_back(fmt::format("{}: {}", label, text));
+  return html::list(lines) + (group.commands.empty() ? "" : html::preformatted(join(group.commands, "\n")));
 }
 
 std::string findings_markup(const Judgement& judgement, Outcome outcome) {
   std::string markup;
-  for (const auto& [verdict, titles] : remark_groups(judgement)) {
-    if (verdict->outcome != outcome) continue;
-    markup += html::heading(titles) + remarks_markup(*verdict) + misses_markup(*verdict);
+  for (const RemarkGroup& group : remark_groups(judgement)) {
+    if (group.verdict->outcome != outcome) continue;
+    markup += html::heading(group.titles) + remarks_markup(group) + misses_markup(*group.verdict);
   }
   return markup;
 }

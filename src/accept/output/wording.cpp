@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/units.hpp"
 #include "report/cells.hpp"
@@ -47,12 +48,15 @@ std::string describe_figure(const Verdict& verdict) {
   return verdict.criterion.show(*verdict.figure);
 }
 
-Table verdict_table(const Judgement& judgement, const std::string& stage) {
+Table verdict_table(const Judgement& judgement, bool with_stages) {
   Table table{
-      .columns = {{"Verdict"}, {"Criterion"}, {"Figure", true}, {"Limit"}, {"Margin", true}, {"Worst"}, {"Source"}}};
+      .columns = {
+          {"Stage"}, {"Verdict"}, {"Criterion"}, {"Figure", true}, {"Limit"}, {"Margin", true}, {"Worst"}, {"Source"}}};
+  std::string stage;
   for (const Verdict& verdict : judgement.verdicts) {
-    if (!stage.empty() && verdict.criterion.stage != stage) continue;
-    table.rows.push_back({{headline_of(verdict.outcome), tone_of(verdict.outcome)},
+    const bool starts_stage = std::exchange(stage, verdict.criterion.stage) != verdict.criterion.stage;
+    table.rows.push_back({{with_stages && starts_stage ? stage : "", Tone::strong},
+                          {headline_of(verdict.outcome), tone_of(verdict.outcome)},
                           verdict.criterion.title,
                           describe_figure(verdict),
                           describe_limit(verdict),
@@ -60,23 +64,13 @@ Table verdict_table(const Judgement& judgement, const std::string& stage) {
                           verdict.worst,
                           {verdict.source ? describe_place(*verdict.source) : "", Tone::faint}});
   }
-  if (stage.empty()) drop_empty_columns(table);
+  drop_empty_columns(table);
   return table;
 }
 
-std::vector<std::string> stages_of(const Plan& plan) {
-  std::vector<std::string> stages;
-  for (const Criterion& criterion : plan.criteria) {
-    if (std::ranges::count(stages, criterion.stage) == 0) stages.push_back(criterion.stage);
-  }
-  return stages;
-}
-
 std::vector<std::pair<std::string, std::string>> remarks_of(const Verdict& verdict) {
-  std::vector<std::pair<std::string, std::string>> remarks = {{"Why", verdict.reason},
-                                                              {"Likely cause", verdict.cause},
-                                                              {"Warning", verdict.warning},
-                                                              {"To supply", verdict.command}};
+  std::vector<std::pair<std::string, std::string>> remarks = {
+      {"Why", verdict.reason}, {"Likely cause", verdict.cause}, {"Warning", verdict.warning}};
   for (const std::string& note : verdict.notes) remarks.emplace_back("Note", note);
   if (verdict.outcome == Outcome::inconclusive) {
     for (const std::string& file : verdict.set_aside) remarks.emplace_back("Set aside", file);
@@ -88,7 +82,7 @@ std::vector<std::pair<std::string, std::string>> remarks_of(const Verdict& verdi
 std::vector<RemarkGroup> remark_groups(const Judgement& judgement) {
   std::vector<RemarkGroup> groups;
   for (const Verdict& verdict : judgement.verdicts) {
-    if (remarks_of(verdict).empty()) continue;
+    if (remarks_of(verdict).empty() && verdict.command.empty()) continue;
     const Verdict* last = groups.empty() ? nullptr : groups.back().verdict;
     if (last && last->outcome == verdict.outcome && (verdict.outcome != Outcome::fail || verdict.subjects.size() < 2) &&
         remarks_of(*last) == remarks_of(verdict)) {
@@ -96,6 +90,9 @@ std::vector<RemarkGroup> remark_groups(const Judgement& judgement) {
     } else {
       groups.push_back({&verdict, verdict.criterion.title});
     }
+    std::vector<std::string>& commands = groups.back().commands;
+    if (!verdict.command.empty() && std::ranges::count(commands, verdict.command) == 0)
+      commands.push_back(verdict.command);
   }
   return groups;
 }

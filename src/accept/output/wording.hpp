@@ -20,16 +20,16 @@ std::string describe_counts(const Judgement& judgement);
 
 std::string describe_figure(const Verdict& verdict);
 
-// A row for each verdict of the stage, or of every stage.
-Table verdict_table(const Judgement& judgement, const std::string& stage = "");
-std::vector<std::string> stages_of(const Plan& plan);
+// A row for each verdict, with the name of each stage beside its first.
+Table verdict_table(const Judgement& judgement, bool with_stages);
 
-// Labelled lines: the reason, cause, command, warning and notes.
+// Labelled lines: the reason, cause, warning and notes.
 std::vector<std::pair<std::string, std::string>> remarks_of(const Verdict& verdict);
 
 struct RemarkGroup {
   const Verdict* verdict;
   std::string titles;
+  std::vector<std::string> commands;  // Of all its verdicts, each once.
 };
 
 // The verdicts that have remarks. Neighbours with the same ones share an entry.

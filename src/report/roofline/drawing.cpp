@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <set>
 
 #include "core/text.hpp"
 #include "core/units.hpp"
@@ -69,6 +70,18 @@ std::vector<Series> kernel_series(const std::vector<Placement>& placements, cons
   return all;
 }
 
+Plot kernel_plot(std::string title, const std::vector<Placement>& placements, const Locator& locate) {
+  std::set<std::string> groups;
+  for (const Placement& placement : placements) {
+    if (contains(placement.kernel.note, "synthetic") && locate(placement)) groups.insert(placement.kernel.group);
+  }
+  return {.title = std::move(title),
+          .series = kernel_series(placements, locate),
+          .width = kPanelWidth,
+          .height = kPanelHeight,
+          .note = groups.empty() ? "" : "Synthetic weights: " + join({groups.begin(), groups.end()}, ", ")};
+}
+
 std::pair<double, double> extent_of(const std::vector<Series>& series, double PlotPoint::* coordinate, double least,
                                     double most) {
   for (const Series& group : series) {
@@ -114,14 +127,14 @@ Series launch_curve(const std::string& label, double launch_s, const Plot& plot,
 }  // namespace
 
 Plot intensity_plot(const Roofs& roofs, const std::vector<Placement>& placements) {
-  Plot plot{.title = "Roofline: " + roofs.gpu, .width = kPanelWidth, .height = kPanelHeight};
-  plot.series = kernel_series(placements, [](const Placement& placement) -> std::optional<PlotPoint> {
-    const Kernel& kernel = placement.kernel;
-    // The small end of a sweep says nothing here, and would stretch the plot by several decades.
-    const bool is_small_end = kernel.step && placement.bound == Bound::launch;
-    if (!(kernel.flop > 0) || kernel.bytes == 0 || is_small_end) return std::nullopt;
-    return PlotPoint{*kernel.flop / kernel.bytes, *kernel.flop / kernel.time_s};
-  });
+  Plot plot =
+      kernel_plot("Roofline: " + roofs.gpu, placements, [](const Placement& placement) -> std::optional<PlotPoint> {
+        const Kernel& kernel = placement.kernel;
+        // The small end of a sweep says nothing here, and would stretch the plot by several decades.
+        const bool is_small_end = kernel.step && placement.bound == Bound::launch;
+        if (!(kernel.flop > 0) || kernel.bytes == 0 || is_small_end) return std::nullopt;
+        return PlotPoint{*kernel.flop / kernel.bytes, *kernel.flop / kernel.time_s};
+      });
   const std::vector<ComputeRoof> ceilings = compute_roofs(roofs, placements);
   const double highest = ceilings.empty() ? 1000 * roofs.dram : ceilings.front().rate;
   const double lowest = ceilings.empty() ? highest : ceilings.back().rate;
@@ -146,12 +159,12 @@ Plot intensity_plot(const Roofs& roofs, const std::vector<Placement>& placements
 }
 
 Plot bandwidth_plot(const Roofs& roofs, const std::vector<Placement>& placements) {
-  Plot plot{.title = "Useful bandwidth: " + roofs.gpu, .width = kPanelWidth, .height = kPanelHeight};
-  plot.series = kernel_series(placements, [](const Placement& placement) -> std::optional<PlotPoint> {
-    const Kernel& kernel = placement.kernel;
-    if (placement.bound == Bound::compute || kernel.bytes == 0) return std::nullopt;
-    return PlotPoint{kernel.bytes, kernel.bytes / kernel.time_s};
-  });
+  Plot plot = kernel_plot("Useful bandwidth: " + roofs.gpu, placements,
+                          [](const Placement& placement) -> std::optional<PlotPoint> {
+                            const Kernel& kernel = placement.kernel;
+                            if (placement.bound == Bound::compute || kernel.bytes == 0) return std::nullopt;
+                            return PlotPoint{kernel.bytes, kernel.bytes / kernel.time_s};
+                          });
   const auto [left, right] = extent_of(plot.series, &PlotPoint::x, 0x1p16, 0x1p32);
   plot.x = {"Bytes per call", "B", true, left, right};
   plot.y = {.label = "Useful bandwidth", .unit = "B/s", .least = 0};

@@ -10,9 +10,6 @@
 namespace assay::cluster {
 namespace {
 
-constexpr double kMostBurnSamples = 8640;
-constexpr double kShortestSampleIntervalS = 0.25;
-
 std::filesystem::path checkpoint_of(const std::filesystem::path& run) { return run.string() + ".checkpoint"; }
 
 }  // namespace
@@ -42,7 +39,7 @@ void BurnLog::catch_up() const {
 }
 
 void BurnLog::update(const std::function<std::vector<Record>(int rank)>& standing_of) {
-  const double interval_s = std::max(kShortestSampleIntervalS, duration_s_ / kMostBurnSamples);
+  const double interval_s = burn_sample_interval_s(duration_s_);
   for (Gpu& gpu : gpus_) {
     const auto sample = gpu.sensors.latest();
     if (!sample || sample->time_s < gpu.logged_s + interval_s) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <list>
 #include <map>
@@ -11,6 +12,12 @@
 #include "run/sensor_watch.hpp"
 
 namespace assay::cluster {
+
+// How often a burn of this length stores each GPU's sensors.
+constexpr double burn_sample_interval_s(double duration_s) {
+  constexpr double kMostSamples = 8640;
+  return std::max(0.25, duration_s / kMostSamples);
+}
 
 // One task's side of a burn: telemetry, faults, the status line, metrics, and a checkpoint beside the run.
 // Neither its memory nor its files grow with the length of the burn, past about 8,640 samples a GPU.
