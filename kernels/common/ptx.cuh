@@ -44,6 +44,13 @@ __device__ inline uint4 load_streaming(const void* address) {
   return value;
 }
 
+// For output that is not read again soon: L2 evicts it first.
+__device__ inline void store_streaming(void* address, uint4 value) {
+  asm("st.global.cs.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(value.x), "r"(value.y), "r"(value.z),
+      "r"(value.w)
+      : "memory");
+}
+
 // Programmatic dependent launch. Both do nothing before sm_90, or when the launch did not ask for it.
 __device__ inline void allow_dependents_to_launch() {
 #if __CUDA_ARCH__ >= 900

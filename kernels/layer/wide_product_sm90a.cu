@@ -112,7 +112,7 @@ struct Drain {
     if constexpr (kGated && kFp8) {
       store_activations({p.epilogue.output.data, true}, index, unpack(bits));
     } else {
-      __stcs(reinterpret_cast<uint4*>(static_cast<std::uint16_t*>(p.epilogue.output.data) + index), bits);
+      store_streaming(static_cast<std::uint16_t*>(p.epilogue.output.data) + index, bits);
     }
   }
 
@@ -276,7 +276,7 @@ __device__ void wide_product(const WideProductParams& p) {
   }
   sync_cluster();
   wait_for_predecessor();
-  const Product product{p, reinterpret_cast<typename Product::Stage*>(stages), full, empty};
+  const Product product{p, reinterpret_cast<Product::Stage*>(stages), full, empty};
   const int warpgroup = warpgroup_index();
   if (warpgroup == kConsumers) {
     shrink_registers<40>();

@@ -60,7 +60,7 @@ __device__ void normalise_in_registers(const QkNormParams& p) {
     if (p.weight != nullptr) y = y * load_bf16(p.weight + column(v));
     auto* target = reinterpret_cast<uint4*>(output + column(v));
     if (p.streams_output) {
-      __stcs(target, pack(y));
+      store_streaming(target, pack(y));
     } else {
       *target = pack(y);
     }
