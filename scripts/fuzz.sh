@@ -22,6 +22,8 @@ seeds_of() {
   esac
 }
 
+# Recording where each block was allocated takes much of the time. Run a finding again by hand to see that.
+export ASAN_OPTIONS=${ASAN_OPTIONS:-malloc_context_size=0}
 failed=0
 for kind in ${KINDS:-$every_kind}; do
   case "$kind" in
