@@ -11,9 +11,28 @@ extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* bytes, std::size_t size, s
 
 namespace {
 
-constexpr auto kAwkwardValues = std::to_array<std::string_view>(
-    {"0", "-1", "1", "0.5", "1e308", "-1e308", "1e-308", "1e15", "100000", "2147483648", "9223372036854775807",
-     "18446744073709551615", "null", "true", "[]", "{}", "[1]", "[[]]", R"({"a":1})", R"("")", R"("<blink>")", "nan"});
+constexpr auto kAwkwardValues = std::to_array<std::string_view>({"0",
+                                                                 "-1",
+                                                                 "1",
+                                                                 "0.5",
+                                                                 "1e308",
+                                                                 "-1e308",
+                                                                 "1e-308",
+                                                                 "1e15",
+                                                                 "100000",
+                                                                 "2147483648",
+                                                                 "9223372036854775807",
+                                                                 "18446744073709551615",
+                                                                 "null",
+                                                                 "true",
+                                                                 "[]",
+                                                                 "{}",
+                                                                 "[1]",
+                                                                 "[[]]",
+                                                                 R"({"a":1})",
+                                                                 R"("")",
+                                                                 R"("<blink>")",
+                                                                 "nan"});
 
 // The length of the quoted text, innermost list or object, or bare word that starts the text.
 std::size_t value_length(std::string_view text) {
