@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# usage: test_on_gpu.sh [ASSAY]. The tests that need a GPU: every kernel's check under compute-sanitizer, and real faults.
+# usage: test_on_gpu.sh [ASSAY]. The tests that need a GPU: test_llm, which `./run test` leaves beside assay, every
+# kernel's check under compute-sanitizer, and real faults.
 set -uo pipefail
 assay=${1:-build/assay}
 folder=$(mktemp -d)
@@ -44,6 +45,12 @@ catches_injected_faults() {
   "$assay" selftest -o "$folder/selftest" >/dev/null 2>&1
 }
 
+passes_unit_tests() {
+  "$(dirname "$assay")/test_llm" --gtest_filter='*OnGpu*' >"$folder/unit.log" 2>&1 && ! grep -q SKIPPED "$folder/unit.log" && return
+  tail -n 20 "$folder/unit.log"
+  return 1
+}
+
 check() {
   if "$@"; then echo "pass  $* (at $SECONDS s)"; else echo "FAIL  $*" | tee -a "$folder/failures"; fi
 }
@@ -54,6 +61,7 @@ done
 for suite in memory tensor qknorm layer; do
   check is_clean_under racecheck "$suite" &
 done
+check passes_unit_tests &
 wait
 check survives_faults
 check resumes_after INT

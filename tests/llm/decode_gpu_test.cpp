@@ -5,21 +5,13 @@
 #include "reference/decode/forward.hpp"
 #include "reference/float_formats.hpp"
 #include "support/decode_variants.hpp"
+#include "support/on_gpu.hpp"
 
 namespace assay::decode {
 namespace {
 
-class DecodeOnGpu : public testing::Test {
+class DecodeOnGpu : public test::OnGpu {
  protected:
-  void SetUp() override {
-    try {
-      device_count();
-    } catch (const Unavailable& error) {
-      GTEST_SKIP() << error.what();
-    }
-    device_.emplace(0);
-  }
-
   static Model synthetic(const LlmShape& shape, const std::string& weights) {
     Model model = plan_synthetic_model(shape, weights);
     fill_synthetic_model(model, 5);
@@ -49,8 +41,6 @@ class DecodeOnGpu : public testing::Test {
     EXPECT_GT(agreement.worst_error, agreement.tolerance);
     EXPECT_NE(agreement.fault, std::nullopt);
   }
-
-  std::optional<Device> device_;
 };
 
 // Large enough that each block's ring wraps several times.

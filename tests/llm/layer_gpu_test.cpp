@@ -11,6 +11,7 @@
 #include "llm/transformer.hpp"
 #include "model/llm_catalogue.hpp"
 #include "reference/float_formats.hpp"
+#include "support/on_gpu.hpp"
 
 namespace assay::llm {
 namespace {
@@ -20,17 +21,8 @@ constexpr const char* kTinyModel =
 
 std::vector<float> bf16_values(const DeviceBuffer& buffer) { return decode_elements(Element::bf16, buffer.download()); }
 
-class LayerOnGpu : public testing::Test {
+class LayerOnGpu : public test::OnGpu {
  protected:
-  void SetUp() override {
-    try {
-      device_count();
-    } catch (const Unavailable& error) {
-      GTEST_SKIP() << error.what();
-    }
-    device_.emplace(0);
-  }
-
   void expect_norm_matches(QkNorm norm, int offset, bool has_weight, const NormPace& pace = {}) {
     SCOPED_TRACE(testing::Message() << norm.rows << " x " << norm.width << ", stride " << norm.row_stride << ", offset "
                                     << offset);
@@ -128,8 +120,6 @@ class LayerOnGpu : public testing::Test {
       check_cuda(cudaMemcpy(buffer, bytes.data(), bytes.size(), cudaMemcpyHostToDevice), "writing the sum");
     check_cuda(cudaDeviceSynchronize(), "writing the sum");
   }
-
-  std::optional<Device> device_;
 };
 
 TEST_F(LayerOnGpu, QkNormMatchesAtOddSizesStridesAndOffsets) {
