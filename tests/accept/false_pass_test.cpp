@@ -76,6 +76,13 @@ TEST(StaleEvidence, ErrorsCountedBeforeTheBurnDoNotSpeakForIt) {
   EXPECT_THAT(verdict_in(judge_runs({run}), "ecc"), IsOpenBecause("before the burn ended"));
 }
 
+TEST(StaleEvidence, AShortBurnsOwnCountsAreNotEarly) {
+  InventedRun run;
+  run.at("burn.duration").value = 1;
+  run.at("burn.duration").detail.update({{"start_s", kBurnStartS + 30.9}, {"end_s", kBurnStartS + 31.9}});
+  EXPECT_EQ(verdict_in(judge_runs({run}), "ecc").outcome, Outcome::pass);
+}
+
 TEST(CopiedEvidence, CountsOnceHoweverItWasSaved) {
   for (const auto& [file, criterion] : {std::pair{"power.csv", "power"}, {"p2p.txt", "latency"}}) {
     Delivery delivery;

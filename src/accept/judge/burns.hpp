@@ -9,6 +9,8 @@
 
 namespace assay::acceptance {
 
+inline constexpr double kStampSlackS = 2;  // Logs and runs cut their times to the second.
+
 // Wall-clock seconds since 1970.
 struct Span {
   double start_s = 0;

@@ -13,7 +13,6 @@
 namespace assay::acceptance {
 namespace {
 
-constexpr double kStampSlackS = 2;  // Logs round their times to the second.
 constexpr double kMostFaultsCounted = 10'000;
 
 using LogsByHost = std::map<std::string, std::vector<const Item*>>;

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "accept/judge/burns.hpp"
 #include "accept/judge/screen.hpp"
 #include "accept/plan/datasheet.hpp"
@@ -67,7 +69,8 @@ void doubt_early_count(const Brief& brief, const Burns& burns, const Item& item,
   const GpuBurn* burn = burns.of(subject_of(item), brief.plan.cluster);
   if (burn == nullptr || !item.taken_s) return;
   for (const Stretch& stretch : burn->stretches) {
-    if (stretch.span && *item.taken_s < stretch.span->end_s - sensor_slack_s(stretch.span->length_s())) {
+    if (!stretch.span) continue;
+    if (*item.taken_s < stretch.span->end_s - std::max(kStampSlackS, sensor_slack_s(stretch.span->length_s()))) {
       screen.lower_to(Standing::unproven, "it was read before the burn ended");
     }
   }
