@@ -117,8 +117,9 @@ class Sweep {
   }
 
   // Of the slowest rank.
-  double time_calls(const Exchange& exchange, int calls) const {
+  double time_calls(const Exchange& exchange, int calls, double extra_s = 0) const {
     ranks_.share(0);
+    if (extra_s > 0) report_progress(extra_s);
     const double start_s = monotonic_seconds();
     for (int call = 0; call < calls; ++call) exchange.enqueue();
     device_.synchronize();
@@ -132,7 +133,8 @@ class Sweep {
     const auto bytes = static_cast<double>(part * ranks_.size() * sizeof(float));
     const Exchange exchange = exchange_of(id, ranks_, input_.data<float>(), output_.data<float>(), part);
     checker_.fill(exchange.input);
-    time_calls(exchange, 1);
+    // A collective's first call opens its connections, which for all-to-all is one to every other rank.
+    time_calls(exchange, 1, size_bytes == sizes_bytes_.front() ? kLongPhaseS : 0);
     const int calls = static_cast<int>(std::clamp(kSampleS / time_calls(exchange, 1), 2.0, 20.0));
     Record record = assignment_.record(id);
     for (int sample = 0; sample < kSamples; ++sample) {

@@ -19,7 +19,6 @@ Words::Words(const Device& device)
     : device_(&device),
       number_(device, "dissect/traffic", "number_words"),
       count_mismatches_(device, "dissect/traffic", "count_mismatches"),
-
       mismatches_(sizeof(std::uint64_t)),
       warp_sums_(sizeof(std::uint64_t) * kWarpsPerReader * device.sm_count) {}
 

@@ -1,0 +1,65 @@
+#include "cli/burn_results.hpp"
+
+#include <gmock/gmock.h>
+
+#include "record/run.hpp"
+#include "record/run_writer.hpp"
+#include "support/paths.hpp"
+
+namespace assay {
+namespace {
+
+// A minute at 80% of 700 W, as `assay burn` would write it.
+struct BurnFile {
+  std::optional<double> power_w = 560;
+  std::uint64_t clock_events = 0;
+  double watched_s = 61;
+  Status errors = Status::ok;
+
+  BurnResults read() const {
+    const test::TempDir folder;
+    Json header = new_run_header();
+    header["devices"].push_back({{"index", 0}, {"uuid", "GPU-a"}, {"power_limit_w", 700}});
+    RunWriter writer(folder.path("burn.jsonl"), RunWriter::Mode::create);
+    writer.append(header);
+    for (int time_s = 1000; time_s <= 1060; time_s += 10) {
+      writer.append(to_json(Telemetry{
+          .time_s = static_cast<double>(time_s), .gpu = "GPU-a", .power_w = power_w, .clock_events = clock_events}));
+    }
+    for (const auto& [id, value] : {std::pair{"burn.duration", 60.0}, {"log.xid", watched_s}, {"burn.errors", 0}}) {
+      Record record{.id = id,
+                    .conditions = {{"power_share", 0.8}},
+                    .subject = {{"gpu", "GPU-a"}},
+                    .value = value,
+                    .detail = {{"start_s", 1000}, {"end_s", 1060}}};
+      if (record.id == "burn.errors" && errors != Status::ok) record.withhold(errors, "a product was wrong");
+      writer.append(to_json(record));
+    }
+    writer.append_end();
+    BurnResults results;
+    results.add(folder.path("burn.jsonl"));
+    return results;
+  }
+};
+
+TEST(BurnResults, PassOnlyAWholeWatchedBurnWithoutAFault) {
+  BurnResults clean = BurnFile{}.read();
+  EXPECT_EQ(clean.conclude(60).code, ExitCode::ok);
+  EXPECT_EQ(clean.conclude(61).code, ExitCode::inconclusive);
+  clean.mark_cut_short();
+  EXPECT_EQ(clean.conclude(60).code, ExitCode::inconclusive);
+  EXPECT_EQ(BurnFile{.watched_s = 30}.read().conclude(60).code, ExitCode::inconclusive);
+  EXPECT_EQ(BurnFile{.errors = Status::wrong_output}.read().conclude(60).code, ExitCode::failed);
+  EXPECT_EQ(BurnResults().conclude(60).code, ExitCode::inconclusive);
+}
+
+TEST(BurnResults, WarnOfMissedPowerAndOfThrottling) {
+  const auto says = [](const char* text) { return testing::ElementsAre(testing::HasSubstr(text)); };
+  EXPECT_THAT(BurnFile{.clock_events = 0x4}.read().warnings(), testing::IsEmpty());
+  EXPECT_THAT(BurnFile{.power_w = 420}.read().warnings(), says("60% of its power limit, not 80%"));
+  EXPECT_THAT(BurnFile{.power_w = std::nullopt}.read().warnings(), says("could not be read"));
+  EXPECT_THAT(BurnFile{.clock_events = 0x40}.read().warnings(), says("hardware_thermal in 7 of 7"));
+}
+
+}  // namespace
+}  // namespace assay
