@@ -47,6 +47,7 @@ architectures:
     fields: {output_bias: false, norms_per_layer: 4}
   minimax_m2:
     gguf: [minimax-m2]
+    fields: {wide_qk_norm: true}
   gpt_oss:
     gguf: [gpt-oss]
     fields: {qkv_bias: true, output_bias: true, ffn_bias: true}
@@ -76,6 +77,7 @@ architectures:
   olmo2:
     also: [olmo3]
     gguf: [olmo2]
+    fields: {wide_qk_norm: true}
   cohere2:
     gguf: [cohere2]
     fields: {norms_per_layer: 1}

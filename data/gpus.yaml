@@ -2,7 +2,7 @@
 # fp32 and fp64 are vector rates; the rest are tensor rates that accumulate in FP32. tf32 is derived from bf16.
 # vram_gb is the vendor's label, and memory_mib what drivers commonly report. link_gb_per_s is one direction, all links.
 #
-# Vendor tables were read as reproduced in public repositories. Nothing here was measured by this project.
+# Vendor tables were read as reproduced in public repositories. Only the H200's L2 was read from a card here.
 #   aiconfigurator  github.com/ai-dynamo/aiconfigurator, systems/*.yaml, commit 095f58a51
 #   ml-engineering  github.com/stas00/ml-engineering, accelerator and network chapters, commit 744d01e
 #   ROCm            github.com/ROCm/ROCm, docs/conceptual/gpu-arch/mi300.md, commit e396b4898
@@ -127,7 +127,7 @@ gpus:
     spec_confidence: verified
     in_model_scope: true
     source: aiconfigurator; device logs
-    note: FP64 is derived and L2 unconfirmed
+    note: FP64 is derived; L2 and the driver's memory size are unconfirmed
     aliases: [NVIDIA L4 24GB]
 
   - id: l40s
@@ -164,7 +164,8 @@ gpus:
     spec_confidence: verified
     in_model_scope: true
     source: NVIDIA Ada whitepaper
-    note: FP64 is derived; TF32 and L2 are unconfirmed
+    note: FP64 is derived; TF32, L2 and the driver's memory size are unconfirmed
+    aliases: ["4090"]
 
   - id: h100_sxm
     name: NVIDIA H100 SXM5
@@ -239,13 +240,14 @@ gpus:
     hbm_bandwidth_tbps: 4.8
     peak_tflops: {fp64: 34, fp32: 66.9, tf32: 494.7, bf16: 989.4, fp16: 989.4, fp8: 1978.9, int8: 1978.9}
     streaming_multiprocessors: 132
-    l2_cache_mb: 50
+    l2_cache_mb: 60
     tdp_w: 700
     link_gb_per_s: 450
     link_topology: switch
     spec_confidence: verified
     in_model_scope: true
     source: NVIDIA H200 product table; aiconfigurator
+    note: L2 is as the card in results/h200.jsonl reports it
     aliases: [NVIDIA H200, NVIDIA H200-SXM-141GB, NVIDIA H200-SXM-141GB-CTS]
 
   - id: h200_nvl
@@ -284,7 +286,7 @@ gpus:
     spec_confidence: verified
     in_model_scope: false
     source: NVIDIA GH200 product table; ml-engineering
-    note: Power, up to 1,000 W, is shared with the CPU and its memory; the 450 GB/s link goes to the CPU
+    note: Power, up to 1,000 W, is shared with the CPU and its memory; the 450 GB/s link goes to the CPU; L2 is unconfirmed
     aliases: [gh200, NVIDIA GH200 480GB, NVIDIA GH200 120GB, NVIDIA GH200 Grace Hopper Superchip 96GB]
 
   - id: gh200_144gb
@@ -302,7 +304,7 @@ gpus:
     spec_confidence: verified
     in_model_scope: false
     source: NVIDIA GH200 product table
-    note: Power, up to 1,000 W, is shared with the CPU and its memory; the 450 GB/s link goes to the CPU
+    note: Power, up to 1,000 W, is shared with the CPU and its memory; the 450 GB/s link goes to the CPU; L2 is unconfirmed
     aliases: [NVIDIA GH200 144G HBM3e, NVIDIA GH200 Grace Hopper Superchip 144GB]
 
   - id: b200_sxm
@@ -404,6 +406,7 @@ gpus:
     in_model_scope: false
     source: NVIDIA RTX Blackwell whitepaper
     note: FP64 is derived; block-scaled FP8 can pass the rated figure
+    aliases: ["5090"]
 
   - id: rtx_pro_6000_workstation
     name: NVIDIA RTX PRO 6000 Blackwell Workstation Edition
@@ -478,7 +481,7 @@ gpus:
     spec_confidence: estimated
     in_model_scope: false
     source: ml-engineering
-    note: Rates are the 80 GB part's; bandwidth is 5,120 bits at 1,215 MHz
+    note: Rates are the 80 GB part's; bandwidth, 5,120 bits at 1,215 MHz, is unconfirmed
     aliases: [NVIDIA A100 40GB]
 
   - id: a100_pcie_80gb
@@ -509,13 +512,13 @@ gpus:
     memory_type: gddr7
     vram_gb: 32
     hbm_bandwidth_tbps: 0.896
-    peak_tflops: {fp32: 50.5, tf32: 101, bf16: 202, fp16: 202, fp8: 404, fp4: 808, int8: 404}
+    peak_tflops: {fp32: 54.9, tf32: 109.9, bf16: 219.7, fp16: 219.7, fp8: 439.5, fp4: 879, int8: 439.5}
     streaming_multiprocessors: 82
     tdp_w: 200
     spec_confidence: estimated
     in_model_scope: false
-    source: Derived from sm_120's rates per SM at 2,407 MHz, and 256 bits at 28 Gbit/s
-    note: Not checked against a datasheet
+    source: As quoted by technical.city and hmc-tech.com; tensor rates are sm_120's at 2,617 MHz
+    note: The workstation card, not checked against a datasheet. The Server Edition has 800 GB/s and 165 W (exxactcorp.com)
 
   - id: mi250
     name: AMD Instinct MI250
@@ -532,7 +535,7 @@ gpus:
     spec_confidence: estimated
     in_model_scope: false
     source: ml-engineering
-    note: One card of two dies, which software sees as two GPUs
+    note: One card of two dies, which software sees as two GPUs; power, compute units and the driver's memory size are unconfirmed
 
   - id: arc_pro_b50
     name: Intel Arc Pro B50

@@ -1,5 +1,6 @@
 # Built-in language models. The fields are those of src/model/llm.hpp, and the values those of each repository's
 # config.json. `like` starts from a model above. `assumed` lists the fields that the publisher does not give.
+# `unchecked` marks a shape that was not held against a source; docs/models.md lists the sources of the rest.
 schema_version: 1
 models:
   llama-7b:
@@ -109,6 +110,12 @@ models:
   llama3.3-70b:
     like: llama3.1-70b
     repository: meta-llama/Llama-3.3-70B-Instruct
+  deepseek-r1-distill-llama-8b:
+    like: llama3.1-8b
+    repository: deepseek-ai/DeepSeek-R1-Distill-Llama-8B
+  deepseek-r1-distill-llama-70b:
+    like: llama3.1-70b
+    repository: deepseek-ai/DeepSeek-R1-Distill-Llama-70B
   llama4-scout:
     architecture: llama4
     repository: meta-llama/Llama-4-Scout-17B-16E-Instruct
@@ -210,6 +217,7 @@ models:
   qwen1.5-7b:
     architecture: qwen2
     repository: Qwen/Qwen1.5-7B-Chat
+    unchecked: true
     layers: 32
     hidden_size: 4096
     heads: 32
@@ -350,7 +358,6 @@ models:
   qwen3-30b-a3b:
     architecture: qwen3_moe
     repository: Qwen/Qwen3-30B-A3B
-    aliases: [qwen3-coder-30b-a3b]
     layers: 48
     hidden_size: 2048
     heads: 32
@@ -371,6 +378,27 @@ models:
     hidden_size: 4096
     heads: 64
     expert_ffn_size: 1536
+  qwen3-4b-2507:
+    like: qwen3-4b
+    repository: Qwen/Qwen3-4B-Instruct-2507
+    aliases: [qwen3-4b-thinking-2507]
+    max_context_tokens: 262144
+    rope_theta: 5000000
+  qwen3-30b-a3b-2507:
+    like: qwen3-30b-a3b
+    repository: Qwen/Qwen3-30B-A3B-Instruct-2507
+    aliases: [qwen3-30b-a3b-thinking-2507]
+    max_context_tokens: 262144
+    rope_theta: 10000000
+  qwen3-235b-a22b-2507:
+    like: qwen3-235b-a22b
+    repository: Qwen/Qwen3-235B-A22B-Instruct-2507
+    aliases: [qwen3-235b-a22b-thinking-2507]
+    max_context_tokens: 262144
+    rope_theta: 5000000
+  qwen3-coder-30b-a3b:
+    like: qwen3-30b-a3b-2507
+    repository: Qwen/Qwen3-Coder-30B-A3B-Instruct
   qwen3-coder-480b-a35b:
     like: qwen3-30b-a3b
     repository: Qwen/Qwen3-Coder-480B-A35B-Instruct
@@ -615,6 +643,12 @@ models:
     index_heads: 32
     index_dim: 128
     index_top_k: 2048
+  glm-5.2:
+    like: glm-5
+    repository: zai-org/GLM-5.2
+    max_context_tokens: 1048576
+    rope_theta: 8000000
+    layers_sharing_index: 57
   minimax-m2.5:
     architecture: minimax_m2
     repository: MiniMaxAI/MiniMax-M2.5
@@ -626,6 +660,7 @@ models:
     vocab_size: 200064
     max_context_tokens: 196608
     head_dim: 128
+    wide_qk_norm: true
     experts: 256
     experts_per_token: 8
     expert_ffn_size: 1536
@@ -812,6 +847,19 @@ models:
     linear_key_dim: 128
     linear_value_dim: 64
     linear_conv_size: 4
+  nemotron3-ultra-550b-a55b:
+    like: nemotron3-super-120b-a12b
+    repository: nvidia/NVIDIA-Nemotron-3-Ultra-550B-A55B-BF16
+    layers: 60
+    hidden_size: 8192
+    heads: 64
+    layers_without_ffn: 12
+    expert_input_size: 2048
+    expert_ffn_size: 5120
+    shared_ffn_size: 10240
+    dense_layers: 12
+    linear_layers: 48
+    linear_value_heads: 256
   phi-4:
     architecture: phi3
     repository: microsoft/phi-4
@@ -890,9 +938,11 @@ models:
     architecture: aquila
     repository: BAAI/Aquila-7B
     vocab_size: 100008
+    norm_epsilon: 1e-5
   decilm-7b:
     architecture: deci
     repository: Deci/DeciLM-7B
+    unchecked: true
     layers: 32
     hidden_size: 4096
     heads: 32

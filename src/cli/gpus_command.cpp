@@ -44,8 +44,11 @@ ExitCode run_gpus(const Arguments& arguments) {
   }
   print_table(gpu_table(gpus, arguments.has("--csv")), arguments);
   if (arguments.has("--csv")) return ExitCode::ok;
-  print_result("\nRates are dense TFLOP/s (int8: TOP/s) of one GPU. Name a GPU to see its source.\n");
-  if (!arguments.has("GPU")) return ExitCode::ok;
+  print_result("\nRates are dense TFLOP/s (int8: TOP/s) of one GPU.\n");
+  if (!arguments.has("GPU")) {
+    print_result("Name a GPU to see its source.\n");
+    return ExitCode::ok;
+  }
   for (const GpuSpec& gpu : gpus) {
     print_result(printable(fmt::format("{}. Source: {}.", gpu.name, gpu.source)) +
                  (gpu.note.empty() ? "" : " " + printable(gpu.note) + ".") + "\n");

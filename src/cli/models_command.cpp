@@ -107,7 +107,7 @@ ExitCode run_models(const Arguments& arguments) {
   } else {
     print_result(models.size() == 1 ? model_details(models.front()) : to_text(model_list_table(models)));
     for (const LlmShape& model : models) {
-      if (!model.assumed.empty()) print_result("\n" + describe_assumptions(model) + "\n");
+      if (const std::string doubt = describe_assumptions(model); !doubt.empty()) print_result("\n" + doubt + "\n");
     }
   }
   return ExitCode::ok;

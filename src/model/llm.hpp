@@ -15,6 +15,7 @@ struct LlmShape {
   std::string repository;            // On Hugging Face, or the path that it was read from.
   std::vector<std::string> aliases;  // Other names in the built-in list.
   std::vector<std::string> assumed;  // Fields that the publisher does not give. Show them wherever the model is shown.
+  bool unchecked = false;            // A built-in shape that was not held against a source.
   Precision precision;               // As published.
 
   std::int64_t layers = 0;
@@ -34,6 +35,7 @@ struct LlmShape {
   bool qkv_bias = false;
   bool output_bias = false;
   bool qk_norm = false;         // One weight vector of head_dim for Q and one for K.
+  bool wide_qk_norm = false;    // Over all heads at once, so that tensor-parallel ranks must exchange their sums.
   bool attention_gate = false;  // A second Q-sized projection gates the output.
 
   std::int64_t ffn_size = 0;  // Of the dense layers.

@@ -34,6 +34,8 @@ LlmShape model_from_entry(const Yaml& entry, const std::vector<LlmShape>& earlie
       model.repository = field.text();
     } else if (field.key == "aliases") {
       model.aliases = texts_of_list(field);
+    } else if (field.key == "unchecked") {
+      model.unchecked = field.boolean();
     } else if (field.key == "weight_bits") {
       model.precision.weights.bits = field.number();
     } else if (field.key == "kv_heads_by_layer") {
@@ -81,6 +83,12 @@ LlmShape with_settings(LlmShape model, std::string_view settings, const Place& p
   return model;
 }
 
+// One shape has many checkpoints, and a name with its publisher says which of them is meant.
+LlmShape as_named(LlmShape model, std::string_view name) {
+  if (contains(name, "/")) model.repository = printable(name);
+  return model;
+}
+
 // A built-in model whose name ends in a format, as "Qwen/Qwen3-32B-FP8" does.
 std::optional<LlmShape> quantised_builtin(std::string_view name) {
   const std::size_t dash = name.rfind('-');
@@ -90,7 +98,6 @@ std::optional<LlmShape> quantised_builtin(std::string_view name) {
   LlmShape model = *base;
   model.name += "-" + std::string(format->name);
   model.precision.weights = *format;
-  if (contains(name, "/")) model.repository = printable(name);
   return model;
 }
 
@@ -122,8 +129,8 @@ const LlmShape* find_model(std::string_view name) {
 
 LlmShape named_model(std::string_view text, const Place& place) {
   const auto [name, settings] = split_specification(text);
-  if (const LlmShape* model = find_model(name)) return with_settings(*model, settings, place);
-  if (auto model = quantised_builtin(name)) return with_settings(*model, settings, place);
+  if (const LlmShape* model = find_model(name)) return with_settings(as_named(*model, name), settings, place);
+  if (auto model = quantised_builtin(name)) return with_settings(as_named(*model, name), settings, place);
   std::vector<std::string> names;
   for (const LlmShape& model : builtin_models()) names.push_back(model.name);
   const std::string guess = did_you_mean(name.substr(name.rfind('/') + 1), names);

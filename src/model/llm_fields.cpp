@@ -41,6 +41,7 @@ constexpr ShapeField kShapeFields[] = {
     {"qkv_bias", &LlmShape::qkv_bias},
     {"output_bias", &LlmShape::output_bias},
     {"qk_norm", &LlmShape::qk_norm},
+    {"wide_qk_norm", &LlmShape::wide_qk_norm},
     {"attention_gate", &LlmShape::attention_gate},
     {"ffn_size", &LlmShape::ffn_size, kMostFfn},
     {"gated_ffn", &LlmShape::gated_ffn},

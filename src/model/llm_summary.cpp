@@ -28,6 +28,7 @@ std::string format_parameters(double count) {
 }
 
 std::string describe_assumptions(const LlmShape& model) {
+  if (model.unchecked) return fmt::format("The shape of {} is unchecked. Give its config.json to be sure.", model.name);
   if (model.assumed.empty()) return "";
   const Json fields = model_fields(model);
   std::vector<std::string> settings;
@@ -51,6 +52,7 @@ Json to_json(const LlmShape& model) {
                {"repository", model.repository.empty() ? Json() : Json(model.repository)},
                {"aliases", model.aliases},
                {"assumed", model.assumed},
+               {"unchecked", model.unchecked},
                {"attention", describe_attention(model)},
                {"weights", precision.weights.name},
                {"quantization", precision.weights.bits < 16 ? Json(precision.weights.name) : Json()},

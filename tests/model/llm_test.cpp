@@ -34,6 +34,13 @@ TEST(LlmCounts, MatchTheSizesThatPublishersQuote) {
   }
 }
 
+TEST(LlmNames, AReleaseKeepsItsOwnContextAndCheckpoint) {
+  EXPECT_EQ(named_model("Qwen/Qwen3-Coder-30B-A3B-Instruct").max_context_tokens, 262144);
+  EXPECT_EQ(named_model("Qwen/Qwen3-235B-A22B-Instruct-2507-FP8").max_context_tokens, 262144);
+  EXPECT_EQ(named_model("deepseek-ai/DeepSeek-R1-0528").repository, "deepseek-ai/DeepSeek-R1-0528");
+  EXPECT_TRUE(named_model("decilm-7b").unchecked);
+}
+
 TEST(LlmCounts, CacheFollowsTheKindOfAttention) {
   const KvFormat bf16 = kv_format("bf16");
   EXPECT_EQ(kv_bytes(named_model("llama3.1-8b"), bf16, 1000), 131072.0 * 1000);
