@@ -15,7 +15,8 @@ namespace {
 // A chat template and special tokens make a prompt a little longer than it was asked to be.
 constexpr double kTemplateTokens = 64;
 constexpr double kFewestPrompts = 32;
-constexpr double kPromptsPerClient = 5;
+// The predicted time to the first token counts the opening burst of a benchmark of this length.
+constexpr double kPromptsPerClient = 10;
 constexpr double kSecondsOfArrivals = 120;
 
 std::string as_shell_word(const std::string& text) {
@@ -37,7 +38,18 @@ std::string checkpoint_word(const Deployment& deployment) {
     for (char& letter : format) letter = static_cast<char>(std::toupper(letter));
     return "YOUR_" + format + "_CHECKPOINT";
   }
-  return model.repository.empty() ? "YOUR_CHECKPOINT" : as_shell_word(model.repository);
+  if (model.repository.empty()) return "YOUR_CHECKPOINT";
+  // A leading dash would make it an option.
+  return as_shell_word((model.repository.starts_with('-') ? "./" : "") + model.repository);
+}
+
+std::string cache_option(const KvFormat& kv) {
+  if (kv.name == "fp8" || kv.name == "nvfp4") return fmt::format(" --kv-cache-dtype {}", kv.name);
+  return kv.name == "int8" ? " --kv-cache-dtype int8_per_token_head" : "";
+}
+
+double clients_per_replica(const Deployment& deployment, const Traffic& traffic) {
+  return std::ceil(traffic.concurrency / deployment.layout.replicas);
 }
 
 std::string vllm_serve_command(const Deployment& deployment, const Traffic& traffic) {
@@ -48,14 +60,18 @@ std::string vllm_serve_command(const Deployment& deployment, const Traffic& traf
     command += fmt::format(" --{}-parallel-size {}", layout.attention_dp ? "data" : "tensor", layout.tp);
   if (layout.ep > 1) command += " --enable-expert-parallel";
   if (layout.pp > 1) command += fmt::format(" --pipeline-parallel-size {}", layout.pp);
-  if (quantises_while_loading(deployment)) command += " --quantization fp8";
-  if (deployment.precision.kv.name == "fp8") command += " --kv-cache-dtype fp8";
+  if (quantises_while_loading(deployment)) command += " --quantization fp8_per_tensor";
+  command += cache_option(deployment.precision.kv);
+  // The limit is for each data-parallel rank, and must not queue clients that the prediction lets run.
+  const double sequences = std::max(
+      engine.max_sequences, std::ceil(clients_per_replica(deployment, traffic) / (layout.attention_dp ? layout.tp : 1)));
   double length = traffic.input_tokens + traffic.output_tokens + kTemplateTokens;
   if (deployment.model.max_context_tokens > 0) length = std::min<double>(length, deployment.model.max_context_tokens);
+  // A second benchmark sends the same prompts, which a prefix cache would answer without prefill.
   return command + fmt::format(
                        " --max-model-len {:.0f} --max-num-seqs {} --max-num-batched-tokens {}"
-                       " --gpu-memory-utilization {}",
-                       length, engine.max_sequences, engine.chunk_tokens, engine.memory_share);
+                       " --gpu-memory-utilization {} --no-enable-prefix-caching",
+                       length, sequences, engine.chunk_tokens, engine.memory_share);
 }
 
 std::string vllm_bench_command(const Deployment& deployment, const Traffic& traffic) {
@@ -69,7 +85,7 @@ std::string vllm_bench_command(const Deployment& deployment, const Traffic& traf
     command += fmt::format(" --request-rate {:.4g}", rate);
     prompts = rate * kSecondsOfArrivals;
   } else {
-    const double clients = std::ceil(traffic.concurrency / deployment.layout.replicas);
+    const double clients = clients_per_replica(deployment, traffic);
     command += fmt::format(" --max-concurrency {:.0f}", clients);
     prompts = clients * kPromptsPerClient;
   }

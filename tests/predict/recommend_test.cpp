@@ -103,10 +103,13 @@ TEST(VllmCommand, StatesTheLayoutAndOneReplicasShare) {
   EXPECT_THAT(
       vllm_commands(deployment, traffic),
       testing::ElementsAre(testing::StartsWith("vllm serve Qwen/Qwen3-30B-A3B --data-parallel-size 4 "
-                                               "--enable-expert-parallel --quantization fp8 --kv-cache-dtype fp8"),
+                                               "--enable-expert-parallel --quantization fp8_per_tensor --kv-cache-dtype fp8"),
                            testing::HasSubstr("--max-concurrency 50 ")));
   deployment.model.repository = "/my models/it's";
   EXPECT_THAT(vllm_commands(deployment, traffic)[0], testing::HasSubstr(R"('/my models/it'\''s')"));
+  deployment.model.repository = "--trust/qwen3";
+  EXPECT_THAT(vllm_commands(deployment, traffic)[0], testing::StartsWith("vllm serve ./--trust/qwen3 "));
+  EXPECT_THAT(vllm_commands(deployment, {.concurrency = 12000})[0], testing::HasSubstr("--max-num-seqs 1500 "));
   deployment.precision.weights = weight_format("awq");
   EXPECT_THAT(vllm_commands(deployment, traffic)[0], testing::HasSubstr("YOUR_AWQ_CHECKPOINT"));
 }
