@@ -97,7 +97,7 @@ void print_predictions(const Deployment& deployment, const std::vector<Traffic>&
   print_result(toned(deployment_heading(deployment), Tone::strong) + "\n");
   const Prediction& first = predictions.front();
   if (sweep.size() > 1 && !explain && first.feasible) {
-    print_result("\n" + to_text(prediction_sweep_table(predictions, false)) +
+    print_result(lengths_heading(sweep.front()) + "\n\n" + to_text(prediction_sweep_table(predictions, false)) +
                  "\nThese are medians; --csv adds the intervals.\n");
   } else {
     for (std::size_t index = 0; index < (first.feasible ? sweep.size() : 1); ++index) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/text.hpp"
@@ -41,8 +42,7 @@ std::vector<PredictedFigure> predicted_figures(const Prediction& prediction) {
 std::string whole(double value) { return format_number(std::round(value), 12); }
 
 std::string traffic_heading(const Traffic& traffic) {
-  const std::string lengths =
-      fmt::format("Tokens: {} in, {} out", whole(traffic.input_tokens), whole(traffic.output_tokens));
+  const std::string lengths = lengths_heading(traffic);
   if (traffic.load == Load::request_rate)
     return lengths + ". Requests a second: " + format_number(traffic.requests_per_s);
   if (traffic.load == Load::max_throughput) return lengths + ". At full load";
@@ -51,9 +51,10 @@ std::string traffic_heading(const Traffic& traffic) {
 }
 
 std::string memory_line(const MemoryFit& memory) {
-  return fmt::format("Of each GPU's {}, weights take {} and the KV cache gets {}: room for {} whole requests.\n",
-                     format_size(memory.capacity_bytes), format_size(memory.weight_bytes),
-                     format_size(memory.kv_budget_bytes), whole(memory.max_requests));
+  return fmt::format(
+      "Of each GPU's {}, weights take {} and the KV cache gets {}: room for {} requests at full length.\n",
+      format_size(memory.capacity_bytes), format_size(memory.weight_bytes), format_size(memory.kv_budget_bytes),
+      whole(memory.max_requests));
 }
 
 Table step_terms_table(const Schedule& schedule) {
@@ -120,6 +121,10 @@ std::string deployment_heading(const Deployment& deployment) {
   return printable(join(parts, ", "));
 }
 
+std::string lengths_heading(const Traffic& traffic) {
+  return fmt::format("Tokens: {} in, {} out", whole(traffic.input_tokens), whole(traffic.output_tokens));
+}
+
 std::string prediction_text(const Traffic& traffic, const Prediction& prediction) {
   std::string text = traffic_heading(traffic) + "\n\n";
   if (!prediction.feasible) text += toned("It cannot serve this. ", Tone::bad) + prediction.reason + "\n";
@@ -128,9 +133,11 @@ std::string prediction_text(const Traffic& traffic, const Prediction& prediction
   Table table{.columns = {{""}, {prediction.feasible ? "predicted" : "at full load", true}, {"80% interval"}}};
   for (const PredictedFigure& figure : predicted_figures(prediction)) {
     if (!figure.estimate) continue;
+    const auto [value, low, high] = *figure.estimate;
+    const bool is_set = traffic.load == Load::request_rate && low == high;
     table.rows.push_back({std::string(figure.label),
-                          {figure.shown(figure.estimate->value), Tone::strong},
-                          figure.shown(figure.estimate->low) + " to " + figure.shown(figure.estimate->high)});
+                          {figure.shown(value), Tone::strong},
+                          is_set ? "set by the request rate" : figure.shown(low) + " to " + figure.shown(high)});
   }
   text += (prediction.feasible ? "" : "\n") + to_text(table) + "\n";
   if (prediction.feasible) text += prediction.reason + "\n";
@@ -160,7 +167,9 @@ Table prediction_sweep_table(const std::vector<Prediction>& predictions, bool fo
     table.columns.push_back({name, true});
     if (for_csv) table.columns.insert(table.columns.end(), {{name + "_low"}, {name + "_high"}});
   }
-  table.columns.insert(table.columns.end(), {{"limit"}, {"published"}});
+  const bool shows_source = for_csv || !std::ranges::all_of(predictions, &std::string::empty, &Prediction::published);
+  table.columns.push_back({"limit"});
+  if (shows_source) table.columns.push_back({"published"});
   for (const Prediction& prediction : predictions) {
     std::vector<Cell> row = {for_csv ? fmt::format("{:.7g}", prediction.concurrency) : whole(prediction.concurrency)};
     for (const PredictedFigure& figure : predicted_figures(prediction)) {
@@ -173,7 +182,7 @@ Table prediction_sweep_table(const std::vector<Prediction>& predictions, bool fo
       }
     }
     row.emplace_back(std::string(name_of(prediction.limit)));
-    row.emplace_back(for_csv || prediction.published.empty() ? prediction.published : "yes");
+    if (shows_source) row.emplace_back(for_csv || prediction.published.empty() ? prediction.published : "yes");
     table.rows.push_back(std::move(row));
   }
   return table;

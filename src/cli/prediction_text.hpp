@@ -10,6 +10,7 @@ namespace assay {
 
 // "llama3.1-70b (fp8 weights, bf16 cache) on 4 x H100 SXM, tp 4, vllm"
 std::string deployment_heading(const Deployment& deployment);
+std::string lengths_heading(const Traffic& traffic);
 
 std::string prediction_text(const Traffic& traffic, const Prediction& prediction);
 

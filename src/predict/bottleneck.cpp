@@ -37,7 +37,7 @@ std::pair<TimeShare, double> largest_share(const Schedule& schedule) {
 std::string describe_cap(const Schedule& schedule) {
   const std::string running = format_number(std::round(schedule.running), 9);
   if (schedule.cap == Schedule::Cap::kv_cache)
-    return " The KV cache holds " + running + " requests a replica; more must wait.";
+    return " The KV cache is full with " + running + " requests under way in a replica; more must wait.";
   if (schedule.cap == Schedule::Cap::sequences)
     return " The engine runs " + running + " requests a replica; more must wait.";
   if (schedule.cap == Schedule::Cap::chunk)

@@ -12,6 +12,9 @@ namespace {
 constexpr double kReadShare = 0.96;
 constexpr double kGemmShare = 0.73;
 constexpr double kH100JoulesPerFlop = 700 / 989.4e12;
+constexpr double kH100ReadPowerShare = 0.79;
+constexpr double kH100BytesPerJoule = 3.35e12 / 700;
+constexpr double kUsualReadPowerShare = 0.9;
 // Past this a card holds its boost clock, and more power buys nothing.
 constexpr double kMostUsefulHeadroom = 1.3;
 // A narrower type doubles the peak, but neither the power nor the traffic to shared memory falls by half.
@@ -74,6 +77,15 @@ Ceiling matrix_ceiling(const Deployment& deployment, std::string_view type) {
 double power_headroom(const GpuSpec& gpu) {
   if (!gpu.tdp_w) return 1;
   return std::min(*gpu.tdp_w / peak_16_bit(gpu) / kH100JoulesPerFlop, kMostUsefulHeadroom);
+}
+
+// Faster memory also spends less on each byte, so the share grows more slowly than the bandwidth does.
+double read_power_share(const Deployment& deployment) {
+  const GpuSpec& gpu = deployment.gpu;
+  const double typical = gpu.tdp_w
+                             ? kH100ReadPowerShare * std::sqrt(gpu.memory_bandwidth / *gpu.tdp_w / kH100BytesPerJoule)
+                             : kUsualReadPowerShare;
+  return std::min(1.0, deployment.profile ? deployment.profile->read_power_share.value_or(typical) : typical);
 }
 
 std::int64_t gpus_per_domain(const GpuSpec& gpu) { return gpu.id == "gb200" || gpu.id == "gb300" ? 72 : 8; }

@@ -23,6 +23,9 @@ Ceiling matrix_ceiling(const Deployment& deployment, std::string_view type);
 // The power limit for each FLOP/s of the 16-bit peak, over an H100 SXM's. 1 when the limit is unknown.
 double power_headroom(const GpuSpec& gpu);
 
+// The share of the power limit that a plain read at the memory ceiling draws.
+double read_power_share(const Deployment& deployment);
+
 // What joins the ranks of one tensor-parallel group.
 struct Fabric {
   enum class Kind { direct, pcie, network };

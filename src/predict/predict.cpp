@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.hpp"
 #include "core/units.hpp"
+#include "model/llm_summary.hpp"
 #include "predict/bottleneck.hpp"
 
 namespace assay {
@@ -34,6 +34,12 @@ Estimate use_of(const Prediction& prediction, const Deployment& deployment, doub
   const double gpus_in_series = deployment.layout.pp * deployment.layout.replicas;
   const Estimate use = prediction.tokens_per_s.times(busy_s / (batch * output_tokens) / gpus_in_series);
   return {std::min(use.value, 1.0), std::min(use.low, 1.0), std::min(use.high, 1.0)};
+}
+
+// A request rate fixes the arithmetic, but not the traffic: slower steps are fewer, and each reads the weights once.
+void widen_bandwidth_use(Prediction& prediction) {
+  const Estimate use = prediction.tpot_s.dividing(prediction.bandwidth_use.value * prediction.tpot_s.value);
+  prediction.bandwidth_use = {prediction.bandwidth_use.value, use.low, std::min(use.high, 1.0)};
 }
 
 void add_power_and_cost(Prediction& prediction, const Deployment& deployment) {
@@ -65,10 +71,7 @@ void add_notes(Prediction& prediction, const Deployment& deployment, const Calib
     note(fmt::format("{} has no fast {} units, so the weights are widened to 16 bits for each product.",
                      deployment.gpu.name, weights.arithmetic));
   }
-  if (!deployment.model.assumed.empty()) {
-    note("The model's publisher does not give these, so they are assumed: " + join(deployment.model.assumed, ", ") +
-         ".");
-  }
+  if (std::string doubt = describe_assumptions(deployment.model); !doubt.empty()) note(std::move(doubt));
   if (deployment.gpu.confidence == "estimated") note("Some of this GPU's datasheet figures are estimates.");
   if (!calibration.offsets.contains("gpu:" + deployment.gpu.id)) {
     note(
@@ -119,6 +122,7 @@ Prediction predict_case(const ServingCase& serving, const Deployment& deployment
   }
   prediction.mfu = use_of(prediction, deployment, traffic.output_tokens, &StepCost::flop_at_peak_s);
   prediction.bandwidth_use = use_of(prediction, deployment, traffic.output_tokens, &StepCost::bytes_at_peak_s);
+  if (traffic.load == Load::request_rate && !estimates.overloaded) widen_bandwidth_use(prediction);
   add_power_and_cost(prediction, deployment);
   name_bottleneck(prediction, traffic);
   if (estimates.published != nullptr) prediction.published = estimates.published->source;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/stats.hpp"
+
 namespace assay {
 namespace {
 
@@ -16,6 +18,39 @@ std::optional<double> slowest_ceiling(const Run& run, const std::string& id, con
   }
   if (best_by_gpu.empty()) return std::nullopt;
   return std::ranges::min_element(best_by_gpu, {}, [](const auto& entry) { return entry.second; })->second;
+}
+
+// From the small sizes of the read sweep. In a longer call the ramp is lost in the doubt about the bandwidth.
+std::optional<double> kernel_ramp_s(const Run& run) {
+  constexpr double kLargestBytes = 64 << 20;
+  const std::vector<const Record*> reads = select_records(run.records, "memory.read", Json::object());
+  const auto is_usable = [](const Record* read) { return read->status == Status::ok && read->value.value_or(0) > 0; };
+  std::map<std::string, double> bandwidth_by_gpu;
+  for (const Record* read : reads) {
+    double& bandwidth = bandwidth_by_gpu[text_at(read->subject, "gpu")];
+    if (is_usable(read)) bandwidth = std::max(bandwidth, *read->value);
+  }
+  std::vector<double> ramps_s;
+  for (const Record* read : reads) {
+    const double bytes = read->work.bytes;
+    if (is_usable(read) && bytes > 0 && bytes <= kLargestBytes)
+      ramps_s.push_back(bytes / *read->value - bytes / bandwidth_by_gpu[text_at(read->subject, "gpu")]);
+  }
+  return ramps_s.empty() ? std::nullopt : std::optional(median(ramps_s));
+}
+
+// The most seen, since the power sensor lags behind a short probe.
+std::optional<double> read_power_share(const Run& run) {
+  std::optional<double> most;
+  for (const Record* read : select_records(run.records, "memory.read", Json::object())) {
+    const auto power_w = number_at(read->sensors, "power_w");
+    for (const Json& device : member(run.header, "devices")) {
+      const double limit_w = number_at(device, "power_limit_w").value_or(0);
+      if (power_w && limit_w > 0 && text_at(device, "uuid") == text_at(read->subject, "gpu"))
+        most = std::max(most.value_or(0), *power_w / limit_w);
+    }
+  }
+  return most;
 }
 
 void read_devices(const Run& run, Profile& profile) {
@@ -45,6 +80,8 @@ Profile profile_of(const Run& run) {
   read_devices(run, profile);
   profile.read_bandwidth = slowest_ceiling(run, "memory.read");
   profile.graph_node_s = slowest_ceiling(run, "launch.graph_node");
+  profile.kernel_ramp_s = kernel_ramp_s(run);
+  profile.read_power_share = read_power_share(run);
   for (const std::string type : {"bf16", "fp16", "fp8", "int8"}) {
     const Json sustained = Json::object({{"timing", "sustained"}, {"sparsity", "dense"}});
     if (const auto rate = slowest_ceiling(run, "gemm." + type, sustained)) profile.gemm_rates[type] = *rate;

@@ -78,7 +78,7 @@ std::vector<ScopeKind> make_scope_kinds() {
       {"engine", all_knobs(0.5), true},
       {"engine_age", ageing, true},
       {"set_up", set_up, true},
-      {"model_terms", with_pace(0.08, spreads(0.5, {expert_skew, layer_floor, expert_floor, cache_read})), true},
+      {"model_terms", with_pace(0.08, spreads(0.2, {expert_skew, layer_floor, expert_floor, cache_read})), true},
       {"source_model", {{pace, 0.12}, {first_token_pace, 0.15}}},
       {"mlperf_debut", {{pace, 0.15}}},
       {"mlperf_rack", {{pace, 0.15}}, true},

@@ -8,19 +8,17 @@
 namespace assay {
 namespace {
 
-// Two norms, four products, the rotation and attention each wait for the one before.
-constexpr double kStagesPerLayer = 8;
 constexpr double kDefaultDecodeSteps = 128;
 constexpr double kSameWorkTolerance = 0.03;
 
-// Every kernel at its ceiling, and nothing lost but one launch a stage.
-Knobs ceiling_knobs(const Profile& profile) {
+// Every kernel at its ceiling, and nothing lost but the wait between one and the next.
+Knobs ceiling_knobs(double wait_s) {
   Knobs knobs;
   for (const Knob factor : {Knob::matrix, Knob::fp8_matrix, Knob::fp4_matrix, Knob::widened_matrix,
                             Knob::decode_attention, Knob::prefill_attention, Knob::elementwise, Knob::expert_skew}) {
     knobs[factor] = 1;
   }
-  knobs[Knob::layer_floor] = kStagesPerLayer * profile.graph_node_s.value();
+  knobs[Knob::layer_floor] = kKernelsPerLayerFloor * wait_s;
   return knobs;
 }
 
@@ -44,9 +42,12 @@ std::optional<StepComparison> compare_step(const Record& record, Deployment depl
   const double tokens = is_layer
                             ? condition("tokens").value_or(1)
                             : condition("context").value_or(0) + condition("steps").value_or(kDefaultDecodeSteps) / 2;
-  const StepCost step =
-      StepModel(deployment, tokens, tokens)
-          .cost(ceiling_knobs(*deployment.profile), is_prefill ? 0 : batch, is_prefill ? batch * tokens : 0);
+  // The layer's kernels each fill and drain the memory pipeline. `decode` is one kernel whose stream of weights never
+  // drains, so that its stages only hand over, as empty kernels do.
+  const Profile& profile = deployment.profile.value();
+  const double wait_s = is_layer ? profile.kernel_ramp_s.value() : profile.graph_node_s.value();
+  const StepCost step = StepModel(deployment, tokens, tokens)
+                            .cost(ceiling_knobs(wait_s), is_prefill ? 0 : batch, is_prefill ? batch * tokens : 0);
   const bool is_same_work = std::abs(step.flop / record.work.flop - 1) <= kSameWorkTolerance;
   if (!is_same_work) return std::nullopt;
   const double work = is_layer ? (is_prefill ? record.work.flop : record.work.bytes) : 1;
@@ -69,6 +70,10 @@ std::vector<StepComparison> check_step_model(const Run& run, const GpuCatalogue&
     const bool is_portable =
         text_at(record.conditions, "kernels") == "portable" || text_at(record.conditions, "path") == "portable";
     if (!is_step || is_portable || record.status != Status::ok || record.value.value_or(0) <= 0) continue;
+    if (record.id != "decode" && !profile.kernel_ramp_s) {
+      throw InputError({run.file}, "this run lacks the small sizes of memory.read, which give a kernel's ramp",
+                       "Use a run of `assay measure memory gemm launch layer decode`");
+    }
     if (auto comparison = compare_step(record, card)) comparisons.push_back(std::move(*comparison));
   }
   return comparisons;

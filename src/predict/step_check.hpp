@@ -20,8 +20,8 @@ struct StepComparison {
 };
 
 // Holds the step model against a run's own layer.prefill, layer.decode and decode times. The model has the run's read
-// bandwidth, GEMM rates and launch cost, and no fitted knob. Records of the portable kernels, or of a model that is not
-// in the built-in list as it was run, are passed over. A run that lacks a ceiling is an InputError.
+// bandwidth, ramp and power, its GEMM rates and launch cost, and no fitted knob. Records of the portable kernels, or of
+// a model that is not in the built-in list as it was run, are passed over. A run that lacks a ceiling is an InputError.
 std::vector<StepComparison> check_step_model(const Run& run, const GpuCatalogue& gpus);
 
 }  // namespace assay

@@ -23,6 +23,9 @@ constexpr double kHalfRampBytes = 8e6;
 // Decode attention gives each sequence and KV head its own thread blocks; this many are a few waves of a large GPU.
 constexpr double kHalfOccupancyStreams = 512;
 constexpr double kSlowFabricLatencyFactor = 3;
+// The product that sets the GEMM ceiling keeps the memory this busy, so that much reading is already in its power.
+constexpr double kGemmMemoryUse = 0.22;
+constexpr double kKernelsPerExpertFloor = 8;
 
 double smooth_max(double first, double second) {
   return std::sqrt(std::sqrt(first * first * first * first + second * second * second * second));
@@ -31,6 +34,19 @@ double smooth_max(double first, double second) {
 double type_factor(const Knobs& knobs, double arithmetic_bits, bool widened) {
   const double narrow = arithmetic_bits == 4 ? knobs[Knob::fp4_matrix] : knobs[Knob::fp8_matrix];
   return (arithmetic_bits < 16 ? narrow : 1) * (widened ? knobs[Knob::widened_matrix] : 1);
+}
+
+// The norms, four products, the rotation, attention and the activation. A norm quantises its own output, but those of
+// attention and the activation take a kernel each.
+double kernels_per_layer(const LlmShape& model, bool quantises) {
+  return model.norms_per_layer + 7 + (quantises ? 2 : 0) + (model.qk_norm || model.wide_qk_norm ? 1 : 0);
+}
+
+// Scoring, choosing, counting, sorting, gathering and combining; then a shared expert's two products, activation and
+// sum. Each pair of narrow products has two inputs to quantise.
+double kernels_per_routing(const LlmShape& model, bool experts_quantise, bool others_quantise) {
+  const double shared = model.shared_ffn_size > 0 ? 4 + (others_quantise ? 2 : 0) : 0;
+  return 6 + (experts_quantise ? 2 : 0) + shared;
 }
 
 double elementwise_bytes(const LlmShape& model, const Layout& layout) {
@@ -64,6 +80,7 @@ StepModel::StepModel(const Deployment& deployment, double prompt_tokens, double 
       attention_ranks_(layout_.attention_dp ? layout_.tp : 1),
       prompt_length_(prompt_tokens),
       memory_(memory_ceiling(deployment)),
+      read_power_share_(read_power_share(deployment)),
       attention_rate_(matrix_ceiling(deployment, "bf16")),
       fabric_(fabric_between(deployment.gpu, layout_.tp)) {
   const LlmShape& model = deployment.model;
@@ -89,6 +106,11 @@ StepModel::StepModel(const Deployment& deployment, double prompt_tokens, double 
   expert_layers_ = model.moe_layers();
   special_attention_layers_ = model.linear_layers + (model.is_mla() ? model.attention_layers() : 0) +
                               (model.index_top_k > 0 ? 2 * model.attention_layers() : 0);
+  const bool quantises = projections_.arithmetic_bits < 16;
+  layer_floors_ = layers_ * kernels_per_layer(model, quantises) / kKernelsPerLayerFloor;
+  expert_floors_ =
+      expert_layers_ * kernels_per_routing(model, experts_.arithmetic_bits < 16, quantises) / kKernelsPerExpertFloor;
+  small_collectives_per_layer_ = model.wide_qk_norm && !layout_.attention_dp ? 1 : 0;
   expert_share_per_token_ = expert_share_visited(model, 1);
   experts_per_token_ = model.experts_per_token;
   experts_per_rank_ = static_cast<double>(model.experts) / layout_.ep;
@@ -102,13 +124,15 @@ StepModel::StepModel(const Deployment& deployment, double prompt_tokens, double 
 }
 
 // A kernel takes the longer of its reading and its arithmetic, and more near the ridge, where neither hides the other.
+// Both also draw on one power limit, which the arithmetic alone reaches and the reading nearly does.
 void StepModel::add_work(StepCost& step, Term term, double bytes, double read_factor, double flop, const Ceiling& rate,
                          double flop_factor, double ridge) const {
   const double read_s = bytes * read_factor / memory_.sustained;
   const double flop_s = flop * flop_factor / rate.sustained;
   const double longer_s = std::max(read_s, flop_s);
   if (longer_s <= 0) return;
-  const double time_s = longer_s + ridge * std::min(read_s, flop_s);
+  const double powered_s = read_power_share_ * read_s + (1 - kGemmMemoryUse * read_power_share_) * flop_s;
+  const double time_s = std::max(longer_s + ridge * std::min(read_s, flop_s), powered_s);
   step[term] += time_s;
   (read_s > flop_s ? step.memory_bound_s : step.compute_bound_s) += time_s;
   step.bytes += bytes;
@@ -166,7 +190,8 @@ double StepModel::collectives_s(const Knobs& knobs, double tokens) const {
   const double latency_s = knobs[Knob::collective_latency] * std::sqrt(ranks / 2) *
                            (fabric_.kind == Fabric::Kind::direct ? 1 : kSlowFabricLatencyFactor);
   const double ramp_s = knobs[Knob::collective_ramp] * (ranks - 1) / ranks * bytes / (bytes + kHalfRampBytes);
-  return 2 * layers_ * (latency_s + ramp_s + bytes * transfer / fabric_.bandwidth);
+  return layers_ *
+         (2 * (latency_s + ramp_s + bytes * transfer / fabric_.bandwidth) + small_collectives_per_layer_ * latency_s);
 }
 
 void StepModel::add_overheads(StepCost& step, const Knobs& knobs) const {
@@ -174,7 +199,7 @@ void StepModel::add_overheads(StepCost& step, const Knobs& knobs) const {
   step[Term::elementwise] = tokens * elementwise_bytes_per_token_ * knobs[Knob::elementwise] / memory_.sustained;
   step.memory_bound_s += step[Term::elementwise];
   step[Term::collectives] = collectives_s(knobs, tokens);
-  step[Term::launch] = (layers_ * knobs[Knob::layer_floor] + expert_layers_ * knobs[Knob::expert_floor] +
+  step[Term::launch] = (layer_floors_ * knobs[Knob::layer_floor] + expert_floors_ * knobs[Knob::expert_floor] +
                         special_attention_layers_ * knobs[Knob::special_attention_floor]) *
                        (1 + knobs[Knob::batch_floor] * std::log2(std::clamp(tokens, 1.0, 256.0)));
   // The host prepares the next step while the GPU runs this one, so only what it takes longer shows. Prefill runs

@@ -14,6 +14,9 @@ inline constexpr std::size_t kTermCount = static_cast<std::size_t>(Term::host) +
 
 std::string_view name_of(Term term);
 
+// Knob::layer_floor is for a layer of this many kernels.
+inline constexpr double kKernelsPerLayerFloor = 10;
+
 // One forward pass through every layer. Work is for each tensor-parallel rank.
 struct StepCost {
   double sequences = 0;
@@ -65,6 +68,7 @@ class StepModel {
   double attention_ranks_;  // How many ranks each take their own requests.
   double prompt_length_;
   Ceiling memory_;
+  double read_power_share_;
   Ceiling attention_rate_;
   Fabric fabric_;
   Matrices projections_;
@@ -74,6 +78,9 @@ class StepModel {
   double layers_;
   double expert_layers_;
   double special_attention_layers_;
+  double layer_floors_;
+  double expert_floors_;
+  double small_collectives_per_layer_;
   double expert_share_per_token_;
   double experts_per_token_;
   double experts_per_rank_;

@@ -63,8 +63,8 @@ std::string vllm_serve_command(const Deployment& deployment, const Traffic& traf
   if (quantises_while_loading(deployment)) command += " --quantization fp8_per_tensor";
   command += cache_option(deployment.precision.kv);
   // The limit is for each data-parallel rank, and must not queue clients that the prediction lets run.
-  const double sequences = std::max(
-      engine.max_sequences, std::ceil(clients_per_replica(deployment, traffic) / (layout.attention_dp ? layout.tp : 1)));
+  const double sequences = std::max(engine.max_sequences, std::ceil(clients_per_replica(deployment, traffic) /
+                                                                    (layout.attention_dp ? layout.tp : 1)));
   double length = traffic.input_tokens + traffic.output_tokens + kTemplateTokens;
   if (deployment.model.max_context_tokens > 0) length = std::min<double>(length, deployment.model.max_context_tokens);
   // A second benchmark sends the same prompts, which a prefix cache would answer without prefill.

@@ -100,11 +100,11 @@ TEST(VllmCommand, StatesTheLayoutAndOneReplicasShare) {
                         .precision = {weight_format("fp8"), kv_format("fp8")},
                         .layout = {.tp = 4, .ep = 4, .attention_dp = true, .replicas = 2}};
   const Traffic traffic{.concurrency = 100};
-  EXPECT_THAT(
-      vllm_commands(deployment, traffic),
-      testing::ElementsAre(testing::StartsWith("vllm serve Qwen/Qwen3-30B-A3B --data-parallel-size 4 "
-                                               "--enable-expert-parallel --quantization fp8_per_tensor --kv-cache-dtype fp8"),
-                           testing::HasSubstr("--max-concurrency 50 ")));
+  EXPECT_THAT(vllm_commands(deployment, traffic),
+              testing::ElementsAre(
+                  testing::StartsWith("vllm serve Qwen/Qwen3-30B-A3B --data-parallel-size 4 "
+                                      "--enable-expert-parallel --quantization fp8_per_tensor --kv-cache-dtype fp8"),
+                  testing::HasSubstr("--max-concurrency 50 ")));
   deployment.model.repository = "/my models/it's";
   EXPECT_THAT(vllm_commands(deployment, traffic)[0], testing::HasSubstr(R"('/my models/it'\''s')"));
   deployment.model.repository = "--trust/qwen3";

@@ -21,8 +21,23 @@ TEST(StepCheck, ModelsATokenFromTheRunsCeilingsAlone) {
   const std::vector<StepComparison> steps = check_step_model(run, builtin_gpus());
   ASSERT_EQ(steps.size(), 1U);
   EXPECT_DOUBLE_EQ(steps[0].measured_s, 5e-3);
-  // The weights at 3,200 GB/s, and 28 layers of eight launches of 1 us.
-  EXPECT_NEAR(steps[0].modelled_s, 14.14e9 / 3200e9 + 28 * 8e-6, 10e-6);
+  // The weights at 3,200 GB/s, and 28 layers of nine launches of 1 us.
+  EXPECT_NEAR(steps[0].modelled_s, 14.14e9 / 3200e9 + 28 * 9e-6, 10e-6);
+}
+
+TEST(StepCheck, ALayerPaysTheRampOfTheReadSweepForEachKernel) {
+  assay::Run run = test::sample_run();
+  test::add_figure(run, 0, "gemm.bf16", 700e12, "FLOP/s", {{"timing", "sustained"}, {"sparsity", "dense"}});
+  const Json conditions = {{"model", "jirack-236b"}, {"dtype", "bf16"}, {"tp", 8}, {"batch", 1}, {"tokens", 1024}};
+  test::add_figure(run, 0, "layer.decode", 2.8e12, "B/s", conditions).work = {.flop = 552.3e6, .bytes = 545.5e6};
+  EXPECT_THAT(test::input_error_of([&] { check_step_model(run, builtin_gpus()); }), testing::HasSubstr("ramp"));
+
+  // 3.2 MB take 1 us at 3,200 GB/s, so a call of 3 us has a ramp of 2.
+  Record& small = test::add_figure(run, 0, "memory.read", 3.2e6 / 3e-6, "B/s", {{"size_bytes", 3'200'000}});
+  small.work.bytes = 3.2e6;
+  const std::vector<StepComparison> steps = check_step_model(run, builtin_gpus());
+  ASSERT_EQ(steps.size(), 1U);
+  EXPECT_NEAR(steps[0].modelled_s, 545.5e6 / 3200e9 + 9 * 2e-6, 1e-6);
 }
 
 }  // namespace

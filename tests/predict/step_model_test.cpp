@@ -26,6 +26,23 @@ TEST(StepModel, ALongPrefillIsBoundByArithmetic) {
   EXPECT_GT(step.compute_bound_s, 0.85 * step.total_s);
 }
 
+TEST(StepModel, ReadingAndArithmeticShareThePowerLimit) {
+  const auto weights_s = [](double read_power_share, double sequences) {
+    Deployment card = test::deploy("llama3.1-8b", "h200", "bf16");
+    card.profile = Profile{.read_power_share = read_power_share};
+    return step_of(card, sequences)[Term::weights];
+  };
+  EXPECT_GT(weights_s(1, 150), 1.2 * weights_s(0.5, 150));
+  EXPECT_EQ(weights_s(0.9, 1), weights_s(0.5, 1));
+}
+
+TEST(StepModel, TheFloorCountsALayersKernels) {
+  const auto launch_s = [](std::string_view weights) {
+    return step_of(test::deploy("llama3.1-8b", "h100", weights), 1)[Term::launch];
+  };
+  EXPECT_DOUBLE_EQ(launch_s("fp8") / launch_s("bf16"), 11.0 / 9);
+}
+
 TEST(StepModel, ExpertsAreReadOnlyWhenVisited) {
   const Deployment mixtral = test::deploy("mixtral-8x7b", "h200", "fp8");
   const double expert_bytes = 32.0 * 3 * 4096 * 14336;
