@@ -158,6 +158,19 @@ TEST(BurnLog, AKilledBurnKeepsItsCheckpoint) {
   EXPECT_EQ(select_records(run.records, "log.xid").at(0)->status, Status::skipped);
 }
 
+TEST(SampleKeeper, KeepsAPeakAndAThrottleThatFallBetweenSamples) {
+  SampleKeeper keeper;
+  std::vector<std::tuple<double, double, std::uint64_t>> kept;
+  for (int time_s = 100; time_s < 130; ++time_s) {
+    const Telemetry sample{.time_s = static_cast<double>(time_s),
+                           .temperature_c = time_s == 103 ? 90 : 60,
+                           .clock_events = time_s == 114 || time_s == 117 ? 0x40 : 0};
+    if (const auto due = keeper.offer(sample, 10))
+      kept.emplace_back(due->time_s, *due->temperature_c, *due->clock_events);
+  }
+  EXPECT_EQ(kept, (decltype(kept){{100, 60, 0}, {110, 90, 0}, {114, 60, 0x40}, {124, 60, 0}}));
+}
+
 TEST(LowMfu, NamesWhatWasSeenAndWhatWasNot) {
   EXPECT_THAT(explain_low_mfu({.all_reduce_share = 0.6, .clock_shortfall = 0.1}),
               testing::AllOf(testing::HasSubstr("Seen in the fabric: all-reduces take 60% of the time."),

@@ -42,9 +42,8 @@ void BurnLog::update(const std::function<std::vector<Record>(int rank)>& standin
   const double interval_s = burn_sample_interval_s(duration_s_);
   for (Gpu& gpu : gpus_) {
     const auto sample = gpu.sensors.latest();
-    if (!sample || sample->time_s < gpu.logged_s + interval_s) continue;
-    gpu.logged_s = sample->time_s;
-    writer_.append(assay::to_json(*sample));
+    if (const auto kept = sample ? gpu.samples.offer(*sample, interval_s) : std::nullopt)
+      writer_.append(assay::to_json(*kept));
   }
   if (monotonic_seconds() < published_s_ + 1) return;
   published_s_ = monotonic_seconds();

@@ -8,6 +8,7 @@
 #include "record/run_writer.hpp"
 #include "run/cluster/burn_status.hpp"
 #include "run/cluster/fault_watch.hpp"
+#include "run/cluster/sample_keeper.hpp"
 #include "run/cluster/step.hpp"
 #include "run/sensor_watch.hpp"
 
@@ -44,7 +45,7 @@ class BurnLog {
     Record like;
     SensorWatch sensors;
     FaultWatch faults;
-    double logged_s = 0;
+    SampleKeeper samples;
   };
 
   void catch_up() const;
