@@ -31,12 +31,14 @@ set(CPACK_STRIP_FILES ON)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)
-# dpkg knows the libraries of a build from Debian's packages. A conda build links all but glibc statically.
+# dpkg knows the libraries of a build from Debian's packages. A conda build needs only glibc, and an older one than
+# dpkg would infer from this machine's.
 find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
-if(DPKG_SHLIBDEPS)
+cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH compiler_folder)
+if(DPKG_SHLIBDEPS AND NOT EXISTS ${compiler_folder}/../conda-meta)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 else()
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS libc6)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28)")
   string(REPLACE x86_64 amd64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${CMAKE_SYSTEM_PROCESSOR})
   string(REPLACE aarch64 arm64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${CPACK_DEBIAN_PACKAGE_ARCHITECTURE})
 endif()

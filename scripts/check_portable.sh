@@ -24,7 +24,8 @@ done
 cpack --config "$build/CPackConfig.cmake" -B "$prefix/packages" >/dev/null
 mkdir "$prefix/tarball" "$prefix/deb"
 tar -xzf "$prefix"/packages/*.tar.gz -C "$prefix/tarball" --strip-components 1
-(cd "$prefix/deb" && cmake -E tar xf "$prefix"/packages/*.deb && tar -xf data.tar.*)
+(cd "$prefix/deb" && cmake -E tar xf "$prefix"/packages/*.deb && tar -xf data.tar.* && tar -xf control.tar.*)
+grep -qxF 'Depends: libc6 (>= 2.28)' "$prefix/deb/control" || fail "the .deb asks for more than glibc 2.28"
 
 for installed in "$prefix" "$prefix/tarball" "$prefix/deb/usr"; do
   cd "$installed"

@@ -12,8 +12,10 @@ every_kind="calibration catalogue config declarations evidence gguf kernels key 
 seeds_of() {
   case "$1" in
     calibration) seeds=("$frozen/calibration.json") ;;
+    catalogue) seeds=("$frozen/gpus.yaml") ;;
     evidence) seeds=("$root"/fuzz/seeds/log/* "$frozen/imported.jsonl" "$frozen/export/evidence/run.jsonl") ;;
     key) seeds=("$frozen/signer.pub") ;;
+    known_good) seeds=("$frozen/known_good.yaml") ;;
     plan) seeds=("$root"/plans/*.yaml "$frozen/export/plan.yaml") ;;
     run) seeds=("$frozen/imported.jsonl" "$frozen/export/evidence/run.jsonl") ;;
     sums) seeds=("$frozen/export/SHA256SUMS") ;;

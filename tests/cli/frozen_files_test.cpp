@@ -38,6 +38,12 @@ TEST(FrozenFiles, AMeasuredRunIsStillAProfile) {
   EXPECT_THAT(predicted.out, HasSubstr("79.18 GiB")) << "the card's own memory, and not the datasheet's";
 }
 
+TEST(FrozenFiles, ACatalogueAndKnownGoodFiguresStillJudgeHealth) {
+  const auto shown = run_on_frozen(
+      {"show", "export/evidence/run.jsonl", "--catalogue", "gpus.yaml", "--known-good", "known_good.yaml"});
+  EXPECT_THAT(shown.out, HasSubstr("107.5%")) << "3,226 GB/s of the 3,000 expected. " << shown.err;
+}
+
 TEST(FrozenFiles, APlanJudgesAnImportedRunAsBefore) {
   const test::Outcome judged = run_on_frozen({"accept", "export/plan.yaml", "imported.jsonl", "--json"});
   EXPECT_THAT(verdicts_in(judged.json()), testing::ElementsAre("pass", "inconclusive", "inconclusive"));

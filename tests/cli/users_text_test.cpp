@@ -27,7 +27,7 @@ class UsersText : public testing::Test {
     rename(frozen + "plan.yaml", "plan.yaml", {"Two small nodes", "Fabric"});
     rename("fuzz/seeds/kernels/table.csv", "kernels.csv", {"rms_norm"});
     rename("fuzz/seeds/results/serving.csv", "results.csv", {"made-up figures"});
-    rename("fuzz/seeds/catalogue/gpus.yaml", "gpus.yaml", {"NVIDIA H100 SXM5"});
+    rename(frozen + "../gpus.yaml", "gpus.yaml", {"NVIDIA H100 SXM5"});
   }
 
   std::string run(const std::string& command) const {
