@@ -82,7 +82,7 @@ void use_run(const std::string& bytes) {
 void use_kernels(const std::string& bytes) {
   const roofline::Roofs roofs{.gpu = "A GPU", .dram = 3e12, .l2 = 8e12, .compute = {{"bf16", 9e14}, {"fp32", 6e13}}};
   const auto placements = roofline::place_all(roofline::read_kernels(normalise_text(bytes), "input").kernels, roofs);
-  require_escaped(roofline::roofline_section(roofs, placements).markup);
+  require_escaped(roofline::roofline_section(roofs, placements, {}).markup);
 }
 
 void predict_rows(const std::string& table, const GpuCatalogue& gpus, const Calibration& calibration) {
