@@ -4,7 +4,7 @@ import { dollars, number, shortGpuName, time } from "./format.js";
 
 const MARGIN = { left: 54, right: 12, top: 34, bottom: 42 };
 const LEADING_GPUS = 5;
-const LABEL = { height: 15, letterWidth: 6.8 };
+const LABEL = { height: 15, letterWidth: 8.4 };
 const HOVER_REACH_PX = 36;
 const LEAST_WIDTH_PX = 240;
 // Far past the limit, a curve is of no use and would squeeze the part that is.
