@@ -1,7 +1,6 @@
 #include "accept/plan/limit.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -68,11 +67,6 @@ Limit parse_limit(std::string_view text, const Metric& metric, const Place& plac
   limit.amount = read_amount(rest, limit.basis == Basis::absolute ? metric.unit : "ratio", place);
   if (limit.amount < 0) throw InputError(place, in_quotes(text) + " is negative", "Remove the minus sign");
   return limit;
-}
-
-std::string_view symbol_of(Comparison comparison) {
-  constexpr std::array<std::string_view, 4> kSymbols = {"<", "<=", ">=", ">"};
-  return kSymbols.at(static_cast<std::size_t>(comparison));
 }
 
 }  // namespace assay::acceptance

@@ -26,6 +26,4 @@ struct Limit {
 // With no comparison, the figure must be at least as good.
 Limit parse_limit(std::string_view text, const Metric& metric, const Place& place);
 
-std::string_view symbol_of(Comparison comparison);
-
 }  // namespace assay::acceptance
