@@ -1,11 +1,11 @@
 #!/bin/sh
-# Both sides of a delivery, played on a run recorded from a real H100. It needs no GPU.
+# Both sides of a delivery, played on an acceptance recorded from a real H100. It needs no GPU.
 # Usage: examples/acceptance.sh ASSAY NEW_FOLDER
 set -eu
 
 assay=${1:?give the path of the assay program}
 out=${2:?give a new folder for the results}
-run=$(dirname "$0")/../results/h100.jsonl
+recorded=$(dirname "$0")/../results/acceptance
 
 # Prints the exit code too, since a verdict other than PASS is not an error here.
 step() {
@@ -17,21 +17,22 @@ step() {
 
 mkdir "$out"
 
-# The buyer agrees a plan. The recorded run holds no burn-in, so the full plan is left inconclusive,
-step accept single-gpu "$run"
+# The recorded delivery is as its signer left it, and passes when it is judged again.
+step verify "$recorded/delivery" --key "$recorded/vendor.pub"
 
-# and this contract stops short of that stage.
-"$assay" plans single-gpu | sed '/name: Burn-in/,$d' >"$out/contract.yaml"
+# Now the same from the start. The buyer agrees a plan.
+cp "$recorded/delivery/plan.yaml" "$out/contract.yaml"
 step lint "$out/contract.yaml"
 
-# The vendor signs the evidence.
+# The vendor would run `assay accept contract.yaml --run`. Here the recorded runs stand in, and are signed afresh.
+cp -R "$recorded/delivery/evidence/out/runs" "$out/runs"
 step keygen "$out/vendor"
-step export "$out/contract.yaml" "$run" --key "$out/vendor.key" -o "$out/delivery"
+step export "$out/contract.yaml" "$out/runs" --key "$out/vendor.key" -o "$out/delivery"
 
 # The buyer checks it against the key and the plan, and judges it again.
 step verify "$out/delivery" --key "$out/vendor.pub" --plan "$out/contract.yaml" -o "$out/verdict"
 
 # A copy with one byte added is rejected.
 cp -R "$out/delivery" "$out/edited"
-find "$out/edited/evidence" -name h100.jsonl -exec sh -c 'echo >>"$1"' sh {} \;
+find "$out/edited/evidence" -name burn.jsonl -exec sh -c 'echo >>"$1"' sh {} \;
 step verify "$out/edited" --key "$out/vendor.pub" --plan "$out/contract.yaml"

@@ -16,8 +16,12 @@ void BurnResults::add(const std::string& file) {
   std::map<std::string, acceptance::SensorHistory> histories;
   Run run = read_run(file, [&](const Telemetry& sample) { histories[sample.gpu].add(sample); });
   is_whole_ = is_whole_ && run.is_complete();
+  // Ranks that share a GPU burn it at the same time, so their times must not be added.
+  const bool is_shared =
+      std::ranges::any_of(run.records, [](const Record& record) { return record.conditions.contains("shared_gpu"); });
+  const std::string sharer = is_shared ? " " + plain_text(member(member(run.header, "job"), "task")) : "";
   for (const Json& device : member(run.header, "devices")) {
-    Gpu& gpu = gpus_[text_at(device, "uuid")];
+    Gpu& gpu = gpus_[text_at(device, "uuid") + sharer];
     gpu.subject = {{"host", member(member(run.header, "host"), "name")},
                    {"gpu", member(device, "uuid")},
                    {"index", member(device, "index")}};
@@ -25,7 +29,7 @@ void BurnResults::add(const std::string& file) {
   }
   for (Record& record : run.records) {
     const std::string uuid = text_at(record.subject, "gpu");
-    if (gpus_.contains(uuid)) gpus_[uuid].tally(record, histories[uuid]);
+    if (gpus_.contains(uuid + sharer)) gpus_[uuid + sharer].tally(record, histories[uuid]);
     records_.push_back(std::move(record));
   }
 }

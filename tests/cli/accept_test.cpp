@@ -69,11 +69,17 @@ TEST_F(AcceptCommand, VerifiesOnlyWithTheSignersKey) {
   EXPECT_EQ(rejected.json()["verdict"], "rejected");
 }
 
+TEST(RecordedAcceptance, IsAsSignedAndStillPasses) {
+  const test::Outcome outcome = test::run_assay({"verify", test::source_path("results/acceptance/delivery"), "--key",
+                                                 test::source_path("results/acceptance/vendor.pub")});
+  EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, HasSubstr("PASS: 14 passed, 0 failed, 0 inconclusive"));
+}
+
 TEST_F(AcceptCommand, TheWorkedExampleRunsOnTheRecordedH100) {
   const test::Outcome played = test::run_program(
       {"sh", test::source_path("examples/acceptance.sh"), test::assay_binary(), "demo"}, "", folder.path());
-  EXPECT_THAT(played.out, HasSubstr("INCONCLUSIVE: 9 passed, 0 failed, 5 inconclusive\nexit code 3"));
-  EXPECT_THAT(played.out, HasSubstr("h100.jsonl was changed after signing\nexit code 1"));
+  EXPECT_THAT(played.out, HasSubstr("burn.jsonl was changed after signing\nexit code 1"));
   EXPECT_EQ(parse_json(read_file(folder.path("demo/verdict/verdict.json")), {})["verdict"], "pass");
 }
 

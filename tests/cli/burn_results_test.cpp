@@ -15,11 +15,13 @@ struct BurnFile {
   std::uint64_t clock_events = 0;
   double watched_s = 61;
   Status errors = Status::ok;
+  std::optional<int> sharing_task;
 
-  BurnResults read() const {
+  BurnResults read(BurnResults results = {}) const {
     const test::TempDir folder;
     Json header = new_run_header();
     header["devices"].push_back({{"index", 0}, {"uuid", "GPU-a"}, {"power_limit_w", 700}});
+    header["job"]["task"] = sharing_task.value_or(0);
     RunWriter writer(folder.path("burn.jsonl"), RunWriter::Mode::create);
     writer.append(header);
     for (int time_s = 1000; time_s <= 1060; time_s += 10) {
@@ -33,10 +35,10 @@ struct BurnFile {
                     .value = value,
                     .detail = {{"start_s", 1000}, {"end_s", 1060}}};
       if (record.id == "burn.errors" && errors != Status::ok) record.withhold(errors, "a product was wrong");
+      if (sharing_task) record.conditions["shared_gpu"] = true;
       writer.append(to_json(record));
     }
     writer.append_end();
-    BurnResults results;
     results.add(folder.path("burn.jsonl"));
     return results;
   }
@@ -51,6 +53,18 @@ TEST(BurnResults, PassOnlyAWholeWatchedBurnWithoutAFault) {
   EXPECT_EQ(BurnFile{.watched_s = 30}.read().conclude(60).code, ExitCode::inconclusive);
   EXPECT_EQ(BurnFile{.errors = Status::wrong_output}.read().conclude(60).code, ExitCode::failed);
   EXPECT_EQ(BurnResults().conclude(60).code, ExitCode::inconclusive);
+}
+
+TEST(BurnResults, PartsAddUpAndRanksThatShareAGpuDoNot) {
+  EXPECT_EQ(BurnFile{}.read(BurnFile{}.read()).load_s(), 120);
+  EXPECT_EQ(BurnFile{.sharing_task = 1}.read(BurnFile{.sharing_task = 0}.read()).load_s(), 60);
+}
+
+TEST(BurnResults, TheRecordedBurnHeldItsPower) {
+  BurnResults results;
+  results.add(test::source_path("results/cluster/burn-80.jsonl"));
+  EXPECT_EQ(results.conclude(180).code, ExitCode::ok);
+  EXPECT_THAT(results.warnings(), testing::IsEmpty());
 }
 
 TEST(BurnResults, WarnOfMissedPowerAndOfThrottling) {

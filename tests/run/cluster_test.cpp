@@ -98,6 +98,7 @@ TEST(SlowLinks, AnEndIsNamedOnceAndALoneLinkByBothEnds) {
 
 TEST(SlowLinks, AGpusCopyToItselfIsNotALink) {
   std::vector<Record> records;
+  records.reserve(4);
   for (int pair = 0; pair < 4; ++pair) {
     records.push_back({.id = "p2p.bandwidth",
                        .subject = {{"host", "node0"}, {"from", pair / 2}, {"to", pair % 2}},
