@@ -24,8 +24,9 @@ TEST_F(InstructionsCommand, PrintsTheCompileHalfUnderAnySpellingOfATarget) {
   const Json cells = test::run_assay({"instructions", "--target", "9.0", "--json"}).json();
   EXPECT_EQ(cells, test::run_assay({"instructions", "--target", "SM_90A", "--json"}).json());
   EXPECT_EQ(cell(cells, "wgmma_bf16")["verdict"], "compiled");
-  EXPECT_EQ(cell(cells, "mma_e4m3")["verdict"], "emulated");
   EXPECT_THAT(text_at(cell(cells, "scatter4"), "message"), HasSubstr("not supported on .target 'sm_90a'"));
+  if (cell(cells, "mma_e4m3")["message"] == "this build had no disassembler") GTEST_SKIP() << "needs nvdisasm";
+  EXPECT_EQ(cell(cells, "mma_e4m3")["verdict"], "emulated");
 }
 
 TEST_F(InstructionsCommand, ARunTurnsOnlyItsOwnCellsIntoWorksOrFailed) {

@@ -13,7 +13,7 @@ Request request_of(Arguments::Values values) { return parse_request(Arguments(st
 
 TEST(Nvfp4Request, NoOptionsMeansEverything) {
   const Request request = request_of({});
-  EXPECT_EQ(peak_probes(request).size(), 7U);
+  EXPECT_EQ(peak_probes(request).size(), 8U);
   EXPECT_EQ(gemm_probes(request).size(), 7U);
   EXPECT_EQ(request.timed_sizes.at(0).label(), "4096x14336x4096");
 }
