@@ -53,18 +53,45 @@ bool open_peer_access(const PeerEnd& from, const PeerEnd& to) {
   return true;
 }
 
+void queue_copies(const PeerEnd& from, const PeerEnd& to, std::size_t size_bytes, int copies) {
+  from.make_current();
+  for (int i = 0; i < copies; ++i) {
+    check_cuda(cudaMemcpyPeerAsync(to.target.data(), to.device.index, from.source.data(), from.device.index, size_bytes, from.device.stream()),
+               "copying to a peer");
+  }
+}
+
+void queue_wait(const PeerEnd& waiter, const PeerEnd& other) {
+  other.make_current();
+  const Event reached;
+  reached.record(other.device.stream());
+  waiter.make_current();
+  check_cuda(cudaStreamWaitEvent(waiter.device.stream(), reached.handle()), "waiting for a peer");
+}
+
 // The copies queue up behind a large one, so that the host's cost of queueing them is not timed.
 double seconds_per_copy(const PeerEnd& from, const PeerEnd& to, std::size_t size_bytes, int copies) {
-  const auto copy = [&](std::size_t bytes, int times) {
-    for (int i = 0; i < times; ++i) {
-      check_cuda(cudaMemcpyPeerAsync(to.target.data(), to.device.index, from.source.data(), from.device.index, bytes,
-                                     from.device.stream()),
-                 "copying to a peer");
-    }
+  queue_copies(from, to, from.source.size_bytes(), 8);
+  return time_on_gpu(from.device, [&] { queue_copies(from, to, size_bytes, copies); }) / copies;
+}
+
+// Both directions lie wholly between the two events.
+double seconds_per_exchange(const PeerEnd& from, const PeerEnd& to, int copies) {
+  const std::size_t size_bytes = from.source.size_bytes();
+  queue_copies(from, to, size_bytes, 8);
+  const auto exchange = [&] {
+    queue_wait(to, from);
+    queue_copies(to, from, size_bytes, copies);
+    queue_copies(from, to, size_bytes, copies);
+    queue_wait(from, to);
   };
-  from.make_current();
-  copy(from.source.size_bytes(), 8);
-  return time_on_gpu(from.device, [&] { copy(size_bytes, copies); }) / copies;
+  return time_on_gpu(from.device, exchange) / copies;
+}
+
+bool has_arrived(const PeerEnd& from, const PeerEnd& to) {
+  to.make_current();
+  to.checker.check(from.pattern_in(to.target));
+  return to.checker.take_findings().wrong == 0;
 }
 
 double seconds_per_round_trip(const PeerEnd& from, const PeerEnd& to) {
@@ -98,9 +125,8 @@ void measure_pair(const Assignment& assignment, const PeerEnd& from, const PeerE
     record.value = median(record.samples.timed);
     record.detail = {{"gpus", assignment.settings.at("gpu_indexes").size()}, {"peer_access", has_access}};
     if (from.device.index != to.device.index) record.detail["not_run_on_hardware"] = true;
-    to.make_current();
-    to.checker.check(from.pattern_in(to.target));
-    const bool is_right = to.checker.take_findings().wrong == 0;
+    const bool is_two_way = text_at(conditions, "direction") == "bidirectional";
+    const bool is_right = has_arrived(from, to) && (!is_two_way || has_arrived(to, from));
     record.evidence = {Proof::library, Proof::pass, is_right ? Proof::pass : Proof::fail, Proof::library};
     if (!is_right) record.withhold(Status::wrong_output, "the copy arrived with wrong values");
     report_record(record);
@@ -109,6 +135,8 @@ void measure_pair(const Assignment& assignment, const PeerEnd& from, const PeerE
   const std::size_t size_bytes = from.source.size_bytes();
   report("p2p.bandwidth", "B/s", {{"direction", "unidirectional"}, {"operation", "write"}},
          [&] { return static_cast<double>(size_bytes) / seconds_per_copy(from, to, size_bytes, 5); });
+  report("p2p.bandwidth", "B/s", {{"direction", "bidirectional"}, {"operation", "write"}},
+         [&] { return 2 * static_cast<double>(size_bytes) / seconds_per_exchange(from, to, 5); });
   report("p2p.latency", "s", {{"operation", "write"}}, [&] { return seconds_per_copy(from, to, 16, 100); });
   if (has_access) report("p2p.round_trip", "s", Json::object(), [&] { return seconds_per_round_trip(from, to); });
 }
