@@ -5,9 +5,8 @@ schema_version: 1
 gpus:
   h100_sxm:
     source: >-
-      H100 SXM 80 GB cards at 700 W, driver 580, CUDA 13.0: BabelStream, nvbandwidth, PyTorch 2.11 and plain CUDA kernels;
-      for L2, vector FP16 and sparse rates, the lowest of assay's own runs.
-      Where a healthy H200, which has the same die, was slower, its figure is used.
+      H100 SXM 80 GB cards at 700 W, driver 580, CUDA 13.0. Memory: BabelStream, nvbandwidth, PyTorch 2.11 and plain CUDA kernels,
+      and assay for L2. Arithmetic: the lowest run on a healthy H100 SXM or H200, which have the same die.
     figures:
       - {id: memory.read, value: 3205 GB/s}
       - {id: memory.write, value: 3291 GB/s}
@@ -17,43 +16,92 @@ gpus:
       - {id: memory.l2, value: 7936 GB/s}
       - {id: memory.h2d, host_memory: pinned, value: 43.8 GB/s, advisory: true}
       - {id: memory.d2h, host_memory: pinned, value: 48.0 GB/s, advisory: true}
-      - {id: vector.fp32, value: 65.6 TFLOP/s}
-      - {id: vector.fp64, value: 33.3 TFLOP/s}
-      - {id: vector.fp16, value: 131.6 TFLOP/s}
+      - {id: vector.fp32, value: 65.3 TFLOP/s}
+      - {id: vector.fp64, value: 33.0 TFLOP/s}
+      - {id: vector.fp16, value: 130.6 TFLOP/s}
+      - {id: vector.int32, value: 33.2 TOP/s}
       - {id: tensor.bf16, timing: burst, sparsity: dense, value: 915 TFLOP/s}
       - {id: tensor.bf16, timing: sustained, sparsity: dense, value: 863 TFLOP/s}
-      - {id: tensor.fp8, timing: burst, sparsity: dense, value: 1787 TFLOP/s}
-      - {id: tensor.fp8, timing: sustained, sparsity: dense, value: 1707 TFLOP/s}
       - {id: tensor.bf16, timing: burst, sparsity: sparse, value: 1641 TFLOP/s}
-      - {id: tensor.bf16, timing: sustained, sparsity: sparse, value: 1596 TFLOP/s}
+      - {id: tensor.bf16, timing: sustained, sparsity: sparse, value: 1546 TFLOP/s}
+      - {id: tensor.fp16, timing: burst, sparsity: dense, value: 880 TFLOP/s}
+      - {id: tensor.fp16, timing: sustained, sparsity: dense, value: 826 TFLOP/s}
+      - {id: tensor.fp16, timing: burst, sparsity: sparse, value: 1636 TFLOP/s}
+      - {id: tensor.fp16, timing: sustained, sparsity: sparse, value: 1452 TFLOP/s}
+      - {id: tensor.tf32, timing: burst, sparsity: dense, value: 479 TFLOP/s}
+      - {id: tensor.tf32, timing: sustained, sparsity: dense, value: 462 TFLOP/s}
+      - {id: tensor.tf32, timing: burst, sparsity: sparse, value: 914 TFLOP/s}
+      - {id: tensor.tf32, timing: sustained, sparsity: sparse, value: 847 TFLOP/s}
+      - {id: tensor.fp8, timing: burst, sparsity: dense, value: 1771 TFLOP/s}
+      - {id: tensor.fp8, timing: sustained, sparsity: dense, value: 1667 TFLOP/s}
       - {id: tensor.fp8, timing: burst, sparsity: sparse, value: 3086 TFLOP/s}
-      - {id: tensor.fp8, timing: sustained, sparsity: sparse, value: 3091 TFLOP/s}
-      - {id: gemm.bf16, timing: burst, value: 798 TFLOP/s}
-      - {id: gemm.bf16, timing: sustained, value: 693 TFLOP/s}
-      - {id: gemm.fp8, timing: burst, value: 1496 TFLOP/s}
-      - {id: gemm.fp8, timing: sustained, value: 1319 TFLOP/s}
+      - {id: tensor.fp8, timing: sustained, sparsity: sparse, value: 2937 TFLOP/s}
+      - {id: tensor.int8, timing: burst, sparsity: dense, value: 1923 TOP/s}
+      - {id: tensor.int8, timing: sustained, sparsity: dense, value: 1897 TOP/s}
+      - {id: tensor.int8, timing: burst, sparsity: sparse, value: 3430 TOP/s}
+      - {id: tensor.int8, timing: sustained, sparsity: sparse, value: 3458 TOP/s}
+      - {id: gemm.bf16, timing: burst, value: 806 TFLOP/s}
+      - {id: gemm.bf16, timing: sustained, value: 717 TFLOP/s}
+      - {id: gemm.fp16, timing: burst, value: 775 TFLOP/s}
+      - {id: gemm.fp16, timing: sustained, value: 690 TFLOP/s}
+      - {id: gemm.tf32, timing: burst, value: 424 TFLOP/s}
+      - {id: gemm.tf32, timing: sustained, value: 378 TFLOP/s}
+      - {id: gemm.fp8, timing: burst, value: 1574 TFLOP/s}
+      - {id: gemm.fp8, timing: sustained, value: 1383 TFLOP/s}
+      - {id: gemm.fp8_e5m2, timing: burst, value: 1650 TFLOP/s}
+      - {id: gemm.fp8_e5m2, timing: sustained, value: 1397 TFLOP/s}
+      - {id: gemm.int8, timing: burst, value: 1679 TOP/s}
+      - {id: gemm.int8, timing: sustained, value: 1476 TOP/s}
 
   h200_sxm:
     source: >-
-      H200 SXM cards at 700 W, driver 580, CUDA 13.0: BabelStream, nvbandwidth, PyTorch 2.11 and plain CUDA kernels.
+      H200 SXM cards at 700 W, driver 580, CUDA 13.0. Memory: BabelStream, nvbandwidth, PyTorch 2.11 and plain CUDA kernels,
+      and assay for L2. Arithmetic: the lowest run on a healthy H100 SXM or H200, which have the same die.
     figures:
       - {id: memory.read, value: 4705 GB/s}
-      - {id: memory.write, data: constant, value: 4683 GB/s}
+      - {id: memory.write, value: 4683 GB/s}
       - {id: memory.copy, value: 4285 GB/s}
       - {id: memory.triad, value: 4398 GB/s}
       - {id: memory.memcpy, value: 4285 GB/s}
+      - {id: memory.l2, value: 9406 GB/s}
       - {id: memory.h2d, host_memory: pinned, value: 43.8 GB/s, advisory: true}
       - {id: memory.d2h, host_memory: pinned, value: 48.0 GB/s, advisory: true}
-      - {id: vector.fp32, value: 65.6 TFLOP/s}
-      - {id: vector.fp64, value: 33.3 TFLOP/s}
+      - {id: vector.fp32, value: 65.3 TFLOP/s}
+      - {id: vector.fp64, value: 33.0 TFLOP/s}
+      - {id: vector.fp16, value: 130.6 TFLOP/s}
+      - {id: vector.int32, value: 33.2 TOP/s}
       - {id: tensor.bf16, timing: burst, sparsity: dense, value: 915 TFLOP/s}
       - {id: tensor.bf16, timing: sustained, sparsity: dense, value: 863 TFLOP/s}
-      - {id: tensor.fp8, timing: burst, sparsity: dense, value: 1787 TFLOP/s}
-      - {id: tensor.fp8, timing: sustained, sparsity: dense, value: 1707 TFLOP/s}
-      - {id: gemm.bf16, timing: burst, value: 798 TFLOP/s}
-      - {id: gemm.bf16, timing: sustained, value: 693 TFLOP/s}
-      - {id: gemm.fp8, timing: burst, value: 1496 TFLOP/s}
-      - {id: gemm.fp8, timing: sustained, value: 1319 TFLOP/s}
+      - {id: tensor.bf16, timing: burst, sparsity: sparse, value: 1641 TFLOP/s}
+      - {id: tensor.bf16, timing: sustained, sparsity: sparse, value: 1546 TFLOP/s}
+      - {id: tensor.fp16, timing: burst, sparsity: dense, value: 880 TFLOP/s}
+      - {id: tensor.fp16, timing: sustained, sparsity: dense, value: 826 TFLOP/s}
+      - {id: tensor.fp16, timing: burst, sparsity: sparse, value: 1636 TFLOP/s}
+      - {id: tensor.fp16, timing: sustained, sparsity: sparse, value: 1452 TFLOP/s}
+      - {id: tensor.tf32, timing: burst, sparsity: dense, value: 479 TFLOP/s}
+      - {id: tensor.tf32, timing: sustained, sparsity: dense, value: 462 TFLOP/s}
+      - {id: tensor.tf32, timing: burst, sparsity: sparse, value: 914 TFLOP/s}
+      - {id: tensor.tf32, timing: sustained, sparsity: sparse, value: 847 TFLOP/s}
+      - {id: tensor.fp8, timing: burst, sparsity: dense, value: 1771 TFLOP/s}
+      - {id: tensor.fp8, timing: sustained, sparsity: dense, value: 1667 TFLOP/s}
+      - {id: tensor.fp8, timing: burst, sparsity: sparse, value: 3086 TFLOP/s}
+      - {id: tensor.fp8, timing: sustained, sparsity: sparse, value: 2937 TFLOP/s}
+      - {id: tensor.int8, timing: burst, sparsity: dense, value: 1923 TOP/s}
+      - {id: tensor.int8, timing: sustained, sparsity: dense, value: 1897 TOP/s}
+      - {id: tensor.int8, timing: burst, sparsity: sparse, value: 3430 TOP/s}
+      - {id: tensor.int8, timing: sustained, sparsity: sparse, value: 3458 TOP/s}
+      - {id: gemm.bf16, timing: burst, value: 806 TFLOP/s}
+      - {id: gemm.bf16, timing: sustained, value: 717 TFLOP/s}
+      - {id: gemm.fp16, timing: burst, value: 775 TFLOP/s}
+      - {id: gemm.fp16, timing: sustained, value: 690 TFLOP/s}
+      - {id: gemm.tf32, timing: burst, value: 424 TFLOP/s}
+      - {id: gemm.tf32, timing: sustained, value: 378 TFLOP/s}
+      - {id: gemm.fp8, timing: burst, value: 1574 TFLOP/s}
+      - {id: gemm.fp8, timing: sustained, value: 1383 TFLOP/s}
+      - {id: gemm.fp8_e5m2, timing: burst, value: 1650 TFLOP/s}
+      - {id: gemm.fp8_e5m2, timing: sustained, value: 1397 TFLOP/s}
+      - {id: gemm.int8, timing: burst, value: 1679 TOP/s}
+      - {id: gemm.int8, timing: sustained, value: 1476 TOP/s}
 
   gb10:
     source: >-
