@@ -65,7 +65,8 @@ template <int kUnroll>
 __device__ void read_tiles(const StreamParams& params) {
   std::uint32_t sum = 0;
 #pragma unroll 1
-  for (std::uint64_t first = first_vector_of_thread<kUnroll>(params); first < params.first + params.count; first += global_threads() * kUnroll)
+  for (std::uint64_t first = first_vector_of_thread<kUnroll>(params); first < params.first + params.count;
+       first += global_threads() * kUnroll)
     sum += sum_of_tile<kUnroll>(params, first);
   add_to_checksum(params.tally, sum);
 }

@@ -165,6 +165,27 @@ std::vector<HeatMap> heat_maps(const std::vector<const Record*>& records) {
   return maps;
 }
 
+std::vector<BarChart> bar_charts(const std::vector<const Record*>& records) {
+  Groups<BarChart> groups;
+  for (const Record* record : records) {
+    const Json& request = member(record->detail, "plot");
+    const Json& name = member(record->conditions, text_at(request, "bars"));
+    if (!record->has_figure() || name.is_null()) continue;
+    const double driver = number_at(record->detail, "driver").value_or(0);
+    const std::string unit = driver > 0 ? "ratio" : record->unit;
+    BarChart& chart = groups[text_at(request, "title") + unit];
+    chart.title = text_at(request, "title");
+    chart.unit = unit;
+    chart.bars.push_back({replace_all(plain_text(name), "_", " "), *record->value / (driver > 0 ? driver : 1),
+                          driver > 0 ? "(" + format_number(*record->value, 10) + ")" : ""});
+  }
+  std::vector<BarChart> charts;
+  for (auto& [key, chart] : groups) {
+    if (charts.size() < kMostPlotsOfAKind) charts.push_back(std::move(chart));
+  }
+  return charts;
+}
+
 std::vector<BarChart> operation_charts(const std::vector<const Record*>& records) {
   std::vector<BarChart> charts;
   for (const Record* record : records) {

@@ -14,6 +14,10 @@ std::vector<Plot> sweep_plots(const std::vector<const Record*>& records);
 // One map for each `detail.plot` with `rows`, and for each set of records whose subjects run `from` and `to`.
 std::vector<HeatMap> heat_maps(const std::vector<const Record*>& records);
 
+// One chart for each `detail.plot` with `bars`, the condition that names them. A figure that the driver also states
+// is drawn as a share of that.
+std::vector<BarChart> bar_charts(const std::vector<const Record*>& records);
+
 // One chart for each record with `detail.operations`.
 std::vector<BarChart> operation_charts(const std::vector<const Record*>& records);
 

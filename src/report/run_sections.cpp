@@ -118,6 +118,7 @@ std::string record_figures(const std::vector<const Record*>& records) {
   std::string plots;
   for (const Plot& plot : sweep_plots(records)) plots += html::figure(to_svg(plot));
   for (const HeatMap& map : heat_maps(records)) plots += html::figure(to_svg(map));
+  for (const BarChart& chart : bar_charts(records)) plots += html::figure(to_svg(chart));
   std::string charts;
   for (const BarChart& chart : operation_charts(records)) charts += html::figure(to_svg(chart));
   return html::gallery(plots) + (charts.empty() ? "" : html::details("Time by operation", html::gallery(charts)));

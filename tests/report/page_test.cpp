@@ -102,6 +102,22 @@ TEST(RecordPlots, FollowWhatRecordsAskFor) {
   EXPECT_THAT(heat_maps(records).at(0).columns, testing::ElementsAre("1", "2", "10"));
 }
 
+TEST(BarCharts, DrawAFigureAsAShareOfTheDriversAndLeaveOutOneThatIsWithheld) {
+  const Record half{.id = "dissect.limit",
+                    .conditions = {{"limit", "grid_height"}},
+                    .value = 512,
+                    .unit = "blocks",
+                    .detail = {{"driver", 1024}, {"plot", {{"title", "Limits"}, {"bars", "limit"}}}}};
+  Record wrong = half;
+  wrong.withhold(Status::wrong_output, "the count was wrong");
+  const std::vector<BarChart> charts = bar_charts({&half, &wrong});
+  ASSERT_EQ(charts.size(), 1);
+  ASSERT_EQ(charts[0].bars.size(), 1);
+  EXPECT_EQ(charts[0].unit, "ratio");
+  EXPECT_EQ(charts[0].bars[0].label, "grid height");
+  EXPECT_EQ(charts[0].bars[0].value, 0.5);
+}
+
 TEST(TelemetryDigest, ADayStaysSmallAndKeepsItsWorstReading) {
   TelemetryDigest digest;
   for (int second = 0; second < 86'400; second += 4) {

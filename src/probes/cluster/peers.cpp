@@ -56,7 +56,8 @@ bool open_peer_access(const PeerEnd& from, const PeerEnd& to) {
 void queue_copies(const PeerEnd& from, const PeerEnd& to, std::size_t size_bytes, int copies) {
   from.make_current();
   for (int i = 0; i < copies; ++i) {
-    check_cuda(cudaMemcpyPeerAsync(to.target.data(), to.device.index, from.source.data(), from.device.index, size_bytes, from.device.stream()),
+    check_cuda(cudaMemcpyPeerAsync(to.target.data(), to.device.index, from.source.data(), from.device.index, size_bytes,
+                                   from.device.stream()),
                "copying to a peer");
   }
 }

@@ -6,6 +6,7 @@
 #include "kernels/dissect/scheduling.hpp"
 #include "probes/dissect/census.hpp"
 #include "probes/dissect/probes.hpp"
+#include "probes/dissect/study.hpp"
 
 namespace assay::dissect {
 namespace {
@@ -23,6 +24,7 @@ void report_limit(const ProbeContext& context, Record record, const Limit& limit
   record.conditions = {{"limit", limit.name}};
   record.unit = limit.unit;
   record.detail["driver"] = driver;
+  record.detail["plot"] = bar_plot("The most that ran, as a share of the driver's limit", "limit");
   if (record.value) {
     record.detail["finding"] = fmt::format("The most that ran was {} {}; the driver says {}.",
                                            format_number(*record.value, 10), limit.phrase, format_number(driver, 10));

@@ -40,7 +40,8 @@ Record measure_shared_bandwidth(const ProbeContext& context, bool stores) {
                     .check = [&] { return check_shared_sums(sums.download<std::uint32_t>(), params.rounds, stores); },
                     .code = {{kernel, {"LDS.128", "STS.128"}}},
                     .limit_per_sm_per_clock = 4 * kBanks,
-                    .detail = {{"counting", "bytes loaded plus bytes stored"}}});
+                    .detail = {{"counting", "bytes loaded plus bytes stored"},
+                               {"plot", bar_plot("Shared-memory bandwidth", "access")}}});
 }
 
 Record measure_bank_latency(const ProbeContext& context, int stride_words) {

@@ -13,6 +13,8 @@ Json plotted(const PlotStyle& style, const std::string& series) {
        {{"title", style.title}, {"x", style.x}, {"series", series}, {"log_x", style.log_x}, {"log_y", style.log_y}}}};
 }
 
+Json bar_plot(const std::string& title, const std::string& bars) { return {{"title", title}, {"bars", bars}}; }
+
 Json grid_plot(const std::string& title, const std::string& columns, const std::string& rows) {
   return {{"title", title}, {"x", columns}, {"rows", rows}};
 }

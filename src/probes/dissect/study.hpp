@@ -21,6 +21,9 @@ Json plotted(const PlotStyle& style, const std::string& series);
 // A record's `detail.plot` for one cell of a grid whose sides are two conditions.
 Json grid_plot(const std::string& title, const std::string& columns, const std::string& rows);
 
+// The same for one bar, which a condition names.
+Json bar_plot(const std::string& title, const std::string& bars);
+
 // Measurements that one finding rests on.
 class Study {
  public:

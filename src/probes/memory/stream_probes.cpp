@@ -57,7 +57,8 @@ std::vector<StreamPace> paces_to_try(const ProbeContext& context, const StreamOp
   std::vector<StreamPace> paces = {{256}, {512}, {1024}, {128, 14}, {256, 7}, {256, 6}, {256, 5}, {256, 4}, {512, 3}};
   if (!operation.output) {
     for (const unsigned threads : {256, 512, 1024}) {
-      for (const unsigned threads_per_sm : {1024, 2048}) paces.push_back({threads, static_cast<int>(threads_per_sm / threads), 0, true});
+      for (const unsigned threads_per_sm : {1024, 2048})
+        paces.push_back({threads, static_cast<int>(threads_per_sm / threads), 0, true});
     }
   }
   if (operation.inputs == 0 || !operation.output) return paces;
@@ -78,7 +79,8 @@ StreamLaunch fastest_launch(const ProbeContext& context, const StreamOperation& 
     const Kernel kernel(context.device, "memory/stream", fmt::format("stream_{}_{}", operation.name, unroll));
     for (const StreamPace& pace : paces_to_try(context, operation)) {
       const Device& device = context.device;
-      const int wave_blocks = device.sm_count * std::min(pace.blocks_per_sm, kernel.resident_blocks_per_sm(static_cast<int>(pace.threads)));
+      const int wave_blocks =
+          device.sm_count * std::min(pace.blocks_per_sm, kernel.resident_blocks_per_sm(static_cast<int>(pace.threads)));
       const StreamLaunch launch{.kernel = kernel,
                                 .unroll = unroll,
                                 .threads = pace.threads,
@@ -197,8 +199,10 @@ void measure_stream(const ProbeContext& context, const StreamOperation& operatio
                                 size_bytes == array_bytes && !is_constant);
     if (is_constant) trial.detail.erase("plot");
     if (const auto& launch = bench.launch())
-      trial.detail.update(
-          {{"threads", launch->threads}, {"shared_bytes", launch->shared_bytes}, {"lead_bytes", launch->lead_bytes}, {"loops", launch->most_blocks != SIZE_MAX}});
+      trial.detail.update({{"threads", launch->threads},
+                           {"shared_bytes", launch->shared_bytes},
+                           {"lead_bytes", launch->lead_bytes},
+                           {"loops", launch->most_blocks != SIZE_MAX}});
     context.report(run_trial(context, trial));
   }
 }
