@@ -49,25 +49,15 @@ __device__ void add_to_checksum(StreamTally* tally, std::uint32_t sum) {
 }
 
 template <int kUnroll>
-__device__ std::uint32_t sum_of_tile(const StreamParams& params, std::uint64_t first) {
+__device__ void read_tile(const StreamParams& params) {
   uint4 values[kUnroll];
-  const auto* vectors = static_cast<const uint4*>(params.a) + (first & params.wrap_mask);
+  const auto* first =
+      static_cast<const uint4*>(params.a) + (first_vector_of_thread<kUnroll>(params) & params.wrap_mask);
 #pragma unroll
-  for (int i = 0; i < kUnroll; ++i) values[i] = load_streaming(vectors + i * blockDim.x);
+  for (int i = 0; i < kUnroll; ++i) values[i] = load_streaming(first + i * blockDim.x);
   std::uint32_t sum = 0;
 #pragma unroll
   for (const uint4& value : values) sum += value.x + value.y + value.z + value.w;
-  return sum;
-}
-
-// The grid may be smaller than the array, and then goes over it in steps.
-template <int kUnroll>
-__device__ void read_tiles(const StreamParams& params) {
-  std::uint32_t sum = 0;
-#pragma unroll 1
-  for (std::uint64_t first = first_vector_of_thread<kUnroll>(params); first < params.first + params.count;
-       first += global_threads() * kUnroll)
-    sum += sum_of_tile<kUnroll>(params, first);
   add_to_checksum(params.tally, sum);
 }
 
@@ -113,8 +103,8 @@ __device__ void triad_tile(const StreamParams& params) {
 
 }  // namespace
 
-extern "C" __global__ void stream_read_4(StreamParams params) { read_tiles<4>(params); }
-extern "C" __global__ void stream_read_8(StreamParams params) { read_tiles<8>(params); }
+extern "C" __global__ void stream_read_4(StreamParams params) { read_tile<4>(params); }
+extern "C" __global__ void stream_read_8(StreamParams params) { read_tile<8>(params); }
 extern "C" __global__ void stream_write_1(StreamParams params) { write_tile<1>(params); }
 extern "C" __global__ void stream_write_2(StreamParams params) { write_tile<2>(params); }
 extern "C" __global__ void stream_copy_1(StreamParams params) { copy_tile<1>(params); }

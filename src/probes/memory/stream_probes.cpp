@@ -32,7 +32,6 @@ struct StreamPace {
   unsigned threads = 0;
   int blocks_per_sm = 0;  // Zero is no limit.
   std::size_t lead_bytes = 0;
-  bool loops = false;  // One wave of blocks takes all the tiles.
 };
 
 struct StreamLaunch {
@@ -41,11 +40,10 @@ struct StreamLaunch {
   unsigned threads;
   std::size_t shared_bytes;
   std::size_t lead_bytes;
-  std::size_t most_blocks;
 
   void operator()(StreamParams params) const {
     params.lead = lead_bytes / kStreamVectorBytes;
-    kernel.launch({.grid = blocks(std::min(most_blocks, params.count / (std::size_t{threads} * unroll))),
+    kernel.launch({.grid = blocks(params.count / (std::size_t{threads} * unroll)),
                    .block = {threads},
                    .shared_bytes = shared_bytes},
                   params);
@@ -55,12 +53,6 @@ struct StreamLaunch {
 std::vector<StreamPace> paces_to_try(const ProbeContext& context, const StreamOperation& operation) {
   if (context.sampling.check_only) return {{256, 4, kSmallestStreamBytes}};
   std::vector<StreamPace> paces = {{256}, {512}, {1024}, {128, 14}, {256, 7}, {256, 6}, {256, 5}, {256, 4}, {512, 3}};
-  if (!operation.output) {
-    for (const unsigned threads : {256, 512, 1024}) {
-      for (const unsigned threads_per_sm : {1024, 2048})
-        paces.push_back({threads, static_cast<int>(threads_per_sm / threads), 0, true});
-    }
-  }
   if (operation.inputs == 0 || !operation.output) return paces;
   for (const std::size_t lead_mib : {2, 3, 4}) {
     for (const auto& [threads, blocks_per_sm] : {std::pair{512U, 1}, {256U, 2}, {128U, 4}, {256U, 3}, {256U, 4}})
@@ -78,15 +70,8 @@ StreamLaunch fastest_launch(const ProbeContext& context, const StreamOperation& 
   for (const int unroll : operation.unrolls) {
     const Kernel kernel(context.device, "memory/stream", fmt::format("stream_{}_{}", operation.name, unroll));
     for (const StreamPace& pace : paces_to_try(context, operation)) {
-      const Device& device = context.device;
-      const int wave_blocks =
-          device.sm_count * std::min(pace.blocks_per_sm, kernel.resident_blocks_per_sm(static_cast<int>(pace.threads)));
-      const StreamLaunch launch{.kernel = kernel,
-                                .unroll = unroll,
-                                .threads = pace.threads,
-                                .shared_bytes = pace.loops ? 0 : device.shared_bytes_to_allow(pace.blocks_per_sm),
-                                .lead_bytes = pace.lead_bytes,
-                                .most_blocks = pace.loops ? wave_blocks : SIZE_MAX};
+      const StreamLaunch launch{kernel, unroll, pace.threads, context.device.shared_bytes_to_allow(pace.blocks_per_sm),
+                                pace.lead_bytes};
       std::array<double, 3> times{};
       for (double& time_s : times) time_s = time_on_gpu(context.device, [&] { launch(params); });
       if (best && median(times) >= best_s) continue;
@@ -199,10 +184,8 @@ void measure_stream(const ProbeContext& context, const StreamOperation& operatio
                                 size_bytes == array_bytes && !is_constant);
     if (is_constant) trial.detail.erase("plot");
     if (const auto& launch = bench.launch())
-      trial.detail.update({{"threads", launch->threads},
-                           {"shared_bytes", launch->shared_bytes},
-                           {"lead_bytes", launch->lead_bytes},
-                           {"loops", launch->most_blocks != SIZE_MAX}});
+      trial.detail.update(
+          {{"threads", launch->threads}, {"shared_bytes", launch->shared_bytes}, {"lead_bytes", launch->lead_bytes}});
     context.report(run_trial(context, trial));
   }
 }
