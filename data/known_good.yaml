@@ -26,7 +26,7 @@ gpus:
       - {id: tensor.bf16, timing: sustained, sparsity: sparse, value: 1546 TFLOP/s}
       - {id: tensor.fp16, timing: burst, sparsity: dense, value: 880 TFLOP/s}
       - {id: tensor.fp16, timing: sustained, sparsity: dense, value: 826 TFLOP/s}
-      - {id: tensor.fp16, timing: burst, sparsity: sparse, value: 1636 TFLOP/s}
+      - {id: tensor.fp16, timing: burst, sparsity: sparse, value: 1578 TFLOP/s}
       - {id: tensor.fp16, timing: sustained, sparsity: sparse, value: 1452 TFLOP/s}
       - {id: tensor.tf32, timing: burst, sparsity: dense, value: 479 TFLOP/s}
       - {id: tensor.tf32, timing: sustained, sparsity: dense, value: 462 TFLOP/s}
@@ -76,7 +76,7 @@ gpus:
       - {id: tensor.bf16, timing: sustained, sparsity: sparse, value: 1546 TFLOP/s}
       - {id: tensor.fp16, timing: burst, sparsity: dense, value: 880 TFLOP/s}
       - {id: tensor.fp16, timing: sustained, sparsity: dense, value: 826 TFLOP/s}
-      - {id: tensor.fp16, timing: burst, sparsity: sparse, value: 1636 TFLOP/s}
+      - {id: tensor.fp16, timing: burst, sparsity: sparse, value: 1578 TFLOP/s}
       - {id: tensor.fp16, timing: sustained, sparsity: sparse, value: 1452 TFLOP/s}
       - {id: tensor.tf32, timing: burst, sparsity: dense, value: 479 TFLOP/s}
       - {id: tensor.tf32, timing: sustained, sparsity: dense, value: 462 TFLOP/s}

@@ -105,6 +105,12 @@ TEST(RecordedRuns, AreHealthy) {
   }
 }
 
+TEST(RecordedRuns, ACardClampedAfterItsCeilingsFails) {
+  const test::Outcome outcome = test::run_assay({"show", test::source_path("results/h200-clamped.jsonl"), "--gate"});
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("the clock was held at 345 MHz"));
+}
+
 TEST(BareAssay, WithoutAGpuShowsTheRecordedRunAndOverwritesNothing) {
   const test::TempDir folder;
   const auto bare = [&](std::vector<std::string> words) {

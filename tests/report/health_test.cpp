@@ -46,6 +46,17 @@ TEST_F(Health, WarnsFiveAndFailsTenPerCentUnder) {
   }
 }
 
+TEST_F(Health, ALowClockFailsOnlyWhenThePowerLimitDoesNotExplainIt) {
+  Record& read = add_read(3000);
+  device().update({{"sm_clock_max_hz", 2e9}, {"power_limit_w", 72}, {"power_limit_default_w", 72}});
+  read.sensors = {{"readings", 40}, {"sm_clock_hz", 800e6}, {"power_w", 71}, {"throttle", {"power_cap"}}};
+  EXPECT_EQ(judged().grade, Grade::pass);
+  read.sensors["power_w"] = 40;
+  EXPECT_EQ(judged().grade, Grade::fail);
+  read.sensors["throttle"] = Json::array();
+  EXPECT_EQ(judged().grade, Grade::pass) << "an idle GPU";
+}
+
 TEST_F(Health, GivesSharesOfTheDatasheetAndOfTheLimit) {
   const int gpu = test::add_gpu(run);
   test::add_figure(run, gpu, "tensor.bf16", 989.4e12, "FLOP/s", {{"sparsity", "sparse"}}).detail["limit"] =

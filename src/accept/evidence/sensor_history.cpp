@@ -11,6 +11,15 @@ constexpr double kLatestTime = 1e11;  // Past the year 5000, and small enough to
 // NVML's bit for each of kHarmfulThrottles.
 constexpr std::array<std::uint64_t, kHarmfulThrottles.size()> kHarmfulBits = {0x8, 0x20, 0x40, 0x80};
 
+// No sound GPU has to drop to near its lowest clock to hold its power limit, so that counts as a hardware slowdown.
+std::uint64_t harmful_events(const Telemetry& sample) {
+  constexpr std::uint64_t kPowerCap = 0x4;
+  constexpr double kNearLowestClockHz = 450e6;
+  const std::uint64_t events = sample.clock_events.value_or(0);
+  const bool is_clamped = (events & kPowerCap) != 0 && sample.sm_clock_hz && *sample.sm_clock_hz < kNearLowestClockHz;
+  return is_clamped ? events | kHarmfulBits[0] : events;
+}
+
 SensorSummary summary_of(const Telemetry& sample) {
   SensorSummary one{.first_s = sample.time_s,
                     .last_s = sample.time_s,
@@ -23,7 +32,7 @@ SensorSummary summary_of(const Telemetry& sample) {
                     .temperature_samples = sample.temperature_c.has_value(),
                     .throttle_samples = sample.clock_events.has_value()};
   for (std::size_t i = 0; i < kHarmfulBits.size(); ++i) {
-    one.throttled[i] = (sample.clock_events.value_or(0) & kHarmfulBits[i]) != 0 ? 1 : 0;
+    one.throttled[i] = (harmful_events(sample) & kHarmfulBits[i]) != 0 ? 1 : 0;
   }
   return one;
 }
