@@ -116,9 +116,10 @@ void check_clock(const MeasuredGpu& gpu, std::vector<Check>& checks) {
   if (first == gpu.records.end()) return;
   const Json& sensors = (*first)->sensors;
   checks.push_back({"device.clock", Grade::fail,
-                    fmt::format("during {} the clock was held at {} while it drew only {} of {}, so that figure and later ones may be low; check the chassis's power capping and supply",
-                                (*first)->id, figure_at(sensors, "sm_clock_hz", "Hz"), figure_at(sensors, "power_w", "W"),
-                                figure_at(gpu.inventory, "power_limit_w", "W"))});
+                    fmt::format("during {} the clock was held at {} while it drew only {} of {}, so that figure and "
+                                "later ones may be low; check the chassis's power capping and supply",
+                                (*first)->id, figure_at(sensors, "sm_clock_hz", "Hz"),
+                                figure_at(sensors, "power_w", "W"), figure_at(gpu.inventory, "power_limit_w", "W"))});
 }
 
 std::string throttle_cause(const std::string& reason, const Json& sensors) {
