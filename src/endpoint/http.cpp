@@ -26,6 +26,7 @@ enum CurlOption : int {
   kWriteFunction = 20011,
 };
 constexpr int kCurlResponseCode = 0x200002;
+constexpr int kCurlNewConnections = 0x20001A;
 constexpr int kCurlTimedOut = 28;
 constexpr long kCurlInitialiseAll = 3;
 constexpr std::size_t kCurlErrorBytes = 256;
@@ -55,6 +56,15 @@ std::size_t forward_body(char* bytes, std::size_t size, std::size_t count, void*
   } catch (const std::exception&) {
     return 0;
   }
+}
+
+bool was_lost_on_kept_connection(void* handle, int code) {
+  constexpr std::array kGotNothingOrSendOrReceiveError = {52, 55, 56};
+  long status = 0;
+  long new_connections = 0;
+  curl().get(handle, kCurlResponseCode, &status);
+  curl().get(handle, kCurlNewConnections, &new_connections);
+  return status == 0 && new_connections == 0 && std::ranges::count(kGotNothingOrSendOrReceiveError, code) > 0;
 }
 
 }  // namespace
@@ -90,7 +100,10 @@ HttpOutcome HttpClient::exchange(const std::string& url, const std::string& body
     curl().set(handle_, kPostSize, static_cast<long>(body.size()));
     curl().set(handle_, kPostFields, body.c_str());
   }
-  const int code = curl().perform(handle_);
+  int code = curl().perform(handle_);
+  // libcurl resends a request whose kept connection the server had closed, but some versions count these over the
+  // handle's whole life, and refuse the sixth.
+  if (was_lost_on_kept_connection(handle_, code)) code = curl().perform(handle_);
   curl().set(handle_, kErrorBuffer, static_cast<char*>(nullptr));
   HttpOutcome outcome{.timed_out = code == kCurlTimedOut};
   curl().get(handle_, kCurlResponseCode, &outcome.status);

@@ -166,5 +166,23 @@ TEST_F(EndpointTest, AsksWhichOfSeveralModels) {
   EXPECT_THAT(test::input_error_of([&] { get_acquainted(server, 8); }), HasSubstr("a, b. Name one with --model"));
 }
 
+// libcurl 7.88 shows the fault that this guards against; the newest do not have it.
+TEST_F(EndpointTest, OutlastsAServerThatDropsEveryKeptConnection) {
+  const test::ScriptedServer server([](const test::ScriptedServer::Exchange& exchange) {
+    exchange.send("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}");
+    exchange.stall();  // The next request ends this, and finds the connection closed.
+  });
+  HttpClient client({.bypass_proxy = true, .timeout_s = 20});
+  for (int request = 0; request < 20; ++request)
+    EXPECT_EQ(client.exchange(server.url(), "{}", [](std::string_view) { return true; }).error, "")
+        << "request " << request;
+}
+
+TEST_F(EndpointTest, ReportsAServerThatNeverAnswers) {
+  const test::ScriptedServer server([](const test::ScriptedServer::Exchange&) {});
+  HttpClient client({.bypass_proxy = true, .timeout_s = 20});
+  EXPECT_NE(client.exchange(server.url(), "{}", [](std::string_view) { return true; }).error, "");
+}
+
 }  // namespace
 }  // namespace assay::endpoint
