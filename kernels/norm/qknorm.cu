@@ -4,9 +4,8 @@
 // Bound    Memory, or launch latency when small. Useful bytes are one read and one write of x.
 // Mapping  A power of two of threads owns a segment and holds all of it in registers, so x is read once.
 //          qknorm_any takes what is unaligned or too wide for that, a block to a segment, and reads x twice.
-// Stream   DRAM is fastest when the addresses in flight lie close together. So a view far larger than L2 runs few
-// blocks
-//          at a time, and hides the latency by fetching into L2 a few MB ahead of them. Its segments are rows.
+// Stream   DRAM is fastest when the addresses in flight lie close together. So a view that overflows L2 runs few
+//          blocks at a time, and hides the latency by fetching a few MB ahead of them. Its segments are rows.
 // Numerics Sums in FP32 and rounds once; within one BF16 ulp of reference::rms_norm.
 // Hazard   Threads past the last segment skip their loads and stores but must still join the sum.
 //          Before the previous kernel has finished, x may be prefetched into L2, which is coherent, but never loaded.

@@ -22,9 +22,7 @@ void BurnResults::add(const std::string& file) {
   const std::string sharer = is_shared ? " " + plain_text(member(member(run.header, "job"), "task")) : "";
   for (const Json& device : member(run.header, "devices")) {
     Gpu& gpu = gpus_[text_at(device, "uuid") + sharer];
-    gpu.subject = {{"host", member(member(run.header, "host"), "name")},
-                   {"gpu", member(device, "uuid")},
-                   {"index", member(device, "index")}};
+    gpu.subject = device_subject(run.header, device);
     gpu.limit_w = number_at(device, "power_limit_w").value_or(0);
   }
   for (Record& record : run.records) {

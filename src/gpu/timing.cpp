@@ -1,5 +1,7 @@
 #include "gpu/timing.hpp"
 
+#include <array>
+
 #include "core/stats.hpp"
 #include "kernels/common/utility.hpp"
 
@@ -47,6 +49,12 @@ double time_on_gpu(const Device& device, const std::function<void()>& enqueue) {
   enqueue();
   stop.record(device.stream());
   return stop.seconds_since(start);
+}
+
+double glance_at_time(const Device& device, const std::function<void()>& enqueue) {
+  std::array<double, 3> times{};
+  for (double& time_s : times) time_s = time_on_gpu(device, enqueue);
+  return median(times);
 }
 
 // A block that takes all the shared memory gets an SM to itself.

@@ -37,6 +37,9 @@ class Event {
 // The GPU's time for what `enqueue` puts on the device's stream.
 double time_on_gpu(const Device& device, const std::function<void()>& enqueue);
 
+// The median of three such times: a quick look, for choosing among ways to do the same work.
+double glance_at_time(const Device& device, const std::function<void()>& enqueue);
+
 // The SM clock as the SMs count it. NVML's reading lags, and misses the dips under load.
 class ClockMeter {
  public:

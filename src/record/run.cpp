@@ -156,6 +156,13 @@ bool looks_like_run(std::string_view text) {
   return first_line.starts_with('{') && contains(first_line, R"("type":"run")");
 }
 
+Json device_subject(const Json& header, const Json& device) {
+  return {{"host", member(member(header, "host"), "name")},
+          {"gpu", member(device, "uuid")},
+          {"index", member(device, "index")},
+          {"name", member(device, "name")}};
+}
+
 Json new_run_header() {
   utsname system{};
   uname(&system);

@@ -43,4 +43,7 @@ bool looks_like_run(std::string_view text);
 // A "run" line for this build and host, to which the caller adds libraries and devices.
 Json new_run_header();
 
+// The subject of records about one of the header's devices.
+Json device_subject(const Json& header, const Json& device);
+
 }  // namespace assay

@@ -154,10 +154,7 @@ RunContents contents_of(const Run& run, const GpuCatalogue& catalogue) {
   }
   for (const Json& device : member(run.header, "devices")) {
     if (positions.empty() || positions.contains(text_at(device, "uuid"))) continue;
-    const Json subject = {{"host", member(member(run.header, "host"), "name")},
-                          {"gpu", member(device, "uuid")},
-                          {"index", member(device, "index")},
-                          {"name", member(device, "name")}};
+    const Json subject = device_subject(run.header, device);
     contents.gpus.push_back(identify_gpu(subject, run, catalogue, hosts.size() > 1));
   }
   return contents;

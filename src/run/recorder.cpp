@@ -11,10 +11,7 @@ namespace assay {
 Recorder::Recorder(RunWriter& writer, const Run& earlier, const Json& device)
     : writer_(writer),
       earlier_(earlier),
-      subject_({{"host", member(member(earlier.header, "host"), "name")},
-                {"gpu", member(device, "uuid")},
-                {"index", member(device, "index")},
-                {"name", member(device, "name")}}),
+      subject_(device_subject(earlier.header, device)),
       sensors_(text_at(device, "uuid"), text_at(device, "pci_address")) {}
 
 bool Recorder::has_finished(const Task& task) const {

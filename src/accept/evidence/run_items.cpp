@@ -97,11 +97,7 @@ void add_killed_burns(const Run& run, const Histories& histories, const Item& li
     Item item = like;
     item.cut_off = "a burn was killed; `assay burn --resume` recovers what it saw";
     item.taken_s = histories.at(text_at(device, "uuid")).last_s();
-    item.record = {.id = "burn.duration",
-                   .subject = {{"host", member(member(run.header, "host"), "name")},
-                               {"gpu", member(device, "uuid")},
-                               {"index", member(device, "index")},
-                               {"name", member(device, "name")}}};
+    item.record = {.id = "burn.duration", .subject = device_subject(run.header, device)};
     evidence.add(std::move(item));
   }
 }

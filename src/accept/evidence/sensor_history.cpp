@@ -31,8 +31,9 @@ SensorSummary summary_of(const Telemetry& sample) {
                     .clock_samples = sample.sm_clock_hz.has_value(),
                     .temperature_samples = sample.temperature_c.has_value(),
                     .throttle_samples = sample.clock_events.has_value()};
+  const std::uint64_t events = harmful_events(sample);
   for (std::size_t i = 0; i < kHarmfulBits.size(); ++i) {
-    one.throttled[i] = (harmful_events(sample) & kHarmfulBits[i]) != 0 ? 1 : 0;
+    one.throttled[i] = (events & kHarmfulBits[i]) != 0 ? 1 : 0;
   }
   return one;
 }

@@ -1,9 +1,7 @@
 #include "probes/llm/norm_bench.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "core/stats.hpp"
 #include "gpu/fill.hpp"
 #include "gpu/timing.hpp"
 #include "reference/float_formats.hpp"
@@ -69,9 +67,7 @@ llm::NormPace NormBench::fastest_of(const std::vector<llm::NormPace>& paces) {
     const Graph graph(shelf_.device(), [&] {
       for (std::size_t call = 0; call < kLeastCalls; call += calls_.size()) llm::enqueue_all(calls_);
     });
-    std::array<double, 3> looks{};
-    for (double& time_s : looks) time_s = time_on_gpu(shelf_.device(), [&] { graph.launch(); });
-    times.push_back(median(looks));
+    times.push_back(glance_at_time(shelf_.device(), [&] { graph.launch(); }));
   }
   return paces[std::ranges::min_element(times) - times.begin()];
 }

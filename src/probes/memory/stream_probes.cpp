@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
-#include "core/stats.hpp"
 #include "gpu/timing.hpp"
 #include "probes/memory/memory_probes.hpp"
 #include "probes/memory/stream_array.hpp"
@@ -72,11 +70,10 @@ StreamLaunch fastest_launch(const ProbeContext& context, const StreamOperation& 
     for (const StreamPace& pace : paces_to_try(context, operation)) {
       const StreamLaunch launch{kernel, unroll, pace.threads, context.device.shared_bytes_to_allow(pace.blocks_per_sm),
                                 pace.lead_bytes};
-      std::array<double, 3> times{};
-      for (double& time_s : times) time_s = time_on_gpu(context.device, [&] { launch(params); });
-      if (best && median(times) >= best_s) continue;
+      const double time_s = glance_at_time(context.device, [&] { launch(params); });
+      if (best && time_s >= best_s) continue;
       best = launch;
-      best_s = median(times);
+      best_s = time_s;
     }
   }
   return best.value();
