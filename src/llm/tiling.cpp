@@ -18,7 +18,7 @@ int skinny_blocks(const ProductSize& size, const SkinnyTiling& tiling) {
 }
 
 // A cluster must lie within one group of SMs, so large ones cannot cover the GPU.
-int skinny_places(const SkinnyTiling& tiling, int sm_count) { return tiling.splits <= 2 ? sm_count : sm_count * 3 / 4; }
+int skinny_places(const SkinnyTiling& tiling, int sm_count) { return tiling.splits <= 2 ? sm_count : sm_count * 4 / 5; }
 
 // Relative to streaming the weights at the full rate of memory.
 double skinny_cost(const ProductSize& size, const SkinnyTiling& tiling, int sm_count) {

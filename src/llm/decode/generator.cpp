@@ -59,12 +59,21 @@ Kernel choose_kernel(const Device& device, const DeviceModel& model, Generator::
   return {device, kStepFile, "decode_step"};
 }
 
-// The depths are times at the block's share of the pins' bandwidth, so that they carry over from the H100 that they
-// were tuned on. Prefetches go a little slower than that share, which leaves DRAM's queues short.
-RingShape ring_shape(const Device& device, const DeviceModel& model, std::size_t spare_bytes) {
-  constexpr double kInFlightS = 1.9e-6;
+// Weights that are fetched ahead must leave room for a layer's cache, of which each half of L2 may keep a copy.
+double prefetch_room_bytes(const Device& device, std::size_t layer_cache_bytes) {
+  constexpr double kMostShare = 0.4;
+  constexpr double kLeastShare = 0.15;
+  const auto l2_bytes = static_cast<double>(device.l2_bytes);
+  return std::max(kMostShare * l2_bytes - 2 * static_cast<double>(layer_cache_bytes), kLeastShare * l2_bytes);
+}
+
+// The depths follow the block's share of the pins' bandwidth, so that they carry over from the cards that they were
+// tuned on. Prefetches go a little slower than that share, which leaves DRAM's queues short.
+RingShape ring_shape(const Device& device, const DeviceModel& model, std::size_t spare_bytes,
+                     std::size_t layer_cache_bytes) {
+  constexpr double kInFlightS = 1.4e-6;
+  constexpr unsigned kLeastInFlightBytes = 6 * kChunkBytes;
   constexpr double kPrefetchPace = 0.9;
-  constexpr double kPrefetchShareOfL2 = 0.4;
   constexpr double kUsualBytesPerSmPerS = 25e9;
   const double bytes_per_s = device.pin_bandwidth().value_or(kUsualBytesPerSmPerS * device.sm_count) / device.sm_count;
   const auto whole_chunks = [](double bytes) {
@@ -75,8 +84,8 @@ RingShape ring_shape(const Device& device, const DeviceModel& model, std::size_t
       .chunk_bytes = kChunkBytes,
       .size_bytes = std::min<unsigned>((spare_bytes - overhang_bytes) / kChunkBytes, kMaxRingChunks) * kChunkBytes,
       .overhang_bytes = overhang_bytes,
-      .in_flight_bytes = std::max(whole_chunks(kInFlightS * bytes_per_s), 2 * kChunkBytes),
-      .prefetch_bytes = whole_chunks(kPrefetchShareOfL2 * static_cast<double>(device.l2_bytes) / device.sm_count),
+      .in_flight_bytes = std::max(whole_chunks(kInFlightS * bytes_per_s), kLeastInFlightBytes),
+      .prefetch_bytes = whole_chunks(prefetch_room_bytes(device, layer_cache_bytes) / device.sm_count),
       .prefetch_cycles = static_cast<unsigned>(kChunkBytes / (kPrefetchPace * bytes_per_s) * device.sm_clock_max_hz)};
 }
 
@@ -134,8 +143,10 @@ Generator::Generator(const Device& device, const DeviceModel& model, Request req
   params_.choices = choices_.data<unsigned long long>();
   params_.profile = profile_.data<BlockProfile>();
   params_.workspace_bytes = workspace_bytes_for(params_.size);
-  if (kernel_.name() == "decode_step")
-    params_.ring = ring_shape(device, model, spare_shared_bytes(device, kernel_, params_.size));
+  if (kernel_.name() == "decode_step") {
+    params_.ring = ring_shape(device, model, spare_shared_bytes(device, kernel_, params_.size),
+                              cache_.size_bytes() / params_.size.layers);
+  }
   launch_ = {.grid = blocks(device.sm_count),
              .block = {static_cast<unsigned>(kernel_.attributes().maxThreadsPerBlock)},
              .shared_bytes = params_.workspace_bytes + params_.ring.size_bytes + params_.ring.overhang_bytes,
