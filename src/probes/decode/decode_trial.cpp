@@ -107,7 +107,6 @@ class DecodeTrial {
                 .detail = {{"synthetic", plan_.files.empty()},
                            {"steps", request_.steps},
                            {"checked_steps", request_.checked_steps},
-
                            {"counting", "every weight but the embedding table, and the KV cache, once a token"},
                            {"plot",
                             {{"title", "Decode against context"},
@@ -185,8 +184,8 @@ class DecodeTrial {
 
 // Shortens what would take too long for a quick check or under a sanitizer.
 void fit_to_purpose(DecodePlan& plan, SamplingOptions& sampling, std::optional<double> read_bandwidth) {
-  constexpr double kQuickSampleS = 0.3;
-  constexpr int kQuickSamples = 5;
+  constexpr double kQuickSampleS = 0.2;
+  constexpr int kQuickSamples = 10;
   constexpr int kFewestSteps = 4;
   if (sampling.check_only && plan.files.empty()) {
     plan.model.shape.layers = std::min<std::int64_t>(plan.model.shape.layers, 2);
@@ -199,7 +198,7 @@ void fit_to_purpose(DecodePlan& plan, SamplingOptions& sampling, std::optional<d
       plan.request.steps, std::max<int>({most_steps, kFewestSteps, static_cast<int>(plan.request.prompt.size())}));
   plan.request.checked_steps = std::min(plan.request.checked_steps, plan.request.steps);
   // The harness runs the request before its warm-ups too, and each run is long.
-  sampling.warmups = sampling.warmups.value_or(plan.is_quick ? 0 : 1);
+  sampling.warmups = sampling.warmups.value_or(1);
   if (plan.is_quick) sampling.samples = sampling.samples.value_or(kQuickSamples);
 }
 
