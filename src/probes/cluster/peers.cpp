@@ -11,7 +11,9 @@ namespace {
 
 // The size that p2pBandwidthLatencyTest copies.
 constexpr std::size_t kPeerElements = 40'000'000;
-constexpr int kPeerSamples = 5;
+constexpr int kPeerSamples = 10;
+constexpr std::size_t kLatencyElements = 4;
+constexpr std::uint32_t kRounds = 2000;
 
 // One end of a pair. Making it makes its GPU current.
 struct PeerEnd {
@@ -21,15 +23,14 @@ struct PeerEnd {
         rally(device, "cluster/checks", "rally"),
         source(kPeerElements * sizeof(float)),
         target(source.size_bytes()) {
-    checker.fill(pattern_in(source));
-    target.poison();
+    checker.fill(pattern_in(source, kPeerElements));
     rally.attributes();
     device.synchronize();
   }
 
   void make_current() const { check_cuda(cudaSetDevice(device.index), "changing GPU"); }
-  kernels::PatternParams pattern_in(const DeviceBuffer& buffer) const {
-    return {buffer.data<float>(), kPeerElements, kPeerElements, 0, static_cast<std::uint32_t>(device.index)};
+  kernels::PatternParams pattern_in(const DeviceBuffer& buffer, std::size_t elements) const {
+    return {buffer.data<float>(), elements, kPeerElements, 0, static_cast<std::uint32_t>(device.index)};
   }
 
   Device device;
@@ -70,16 +71,29 @@ void queue_wait(const PeerEnd& waiter, const PeerEnd& other) {
   check_cuda(cudaStreamWaitEvent(waiter.device.stream(), reached.handle()), "waiting for a peer");
 }
 
-// The copies queue up behind a large one, so that the host's cost of queueing them is not timed.
+// Only what is timed can then satisfy the check. The sender erases at length, so that the copies queue up behind it
+// and the host's cost of queueing them is not timed.
+void erase_targets(const PeerEnd& from, const PeerEnd& to) {
+  constexpr int kLeadInPasses = 64;
+  to.make_current();
+  to.target.poison();
+  to.device.synchronize();
+  from.make_current();
+  for (int i = 0; i < kLeadInPasses; ++i) {
+    check_cuda(cudaMemsetAsync(from.target.data(), 0xFF, from.target.size_bytes(), from.device.stream()),
+               "erasing a peer's target");
+  }
+}
+
 double seconds_per_copy(const PeerEnd& from, const PeerEnd& to, std::size_t size_bytes, int copies) {
-  queue_copies(from, to, from.source.size_bytes(), 8);
+  erase_targets(from, to);
   return time_on_gpu(from.device, [&] { queue_copies(from, to, size_bytes, copies); }) / copies;
 }
 
 // Both directions lie wholly between the two events.
 double seconds_per_exchange(const PeerEnd& from, const PeerEnd& to, int copies) {
   const std::size_t size_bytes = from.source.size_bytes();
-  queue_copies(from, to, size_bytes, 8);
+  erase_targets(from, to);
   const auto exchange = [&] {
     queue_wait(to, from);
     queue_copies(to, from, size_bytes, copies);
@@ -89,14 +103,19 @@ double seconds_per_exchange(const PeerEnd& from, const PeerEnd& to, int copies) 
   return time_on_gpu(from.device, exchange) / copies;
 }
 
-bool has_arrived(const PeerEnd& from, const PeerEnd& to) {
+bool has_arrived(const PeerEnd& from, const PeerEnd& to, std::size_t elements) {
   to.make_current();
-  to.checker.check(from.pattern_in(to.target));
+  to.checker.check(from.pattern_in(to.target, elements));
   return to.checker.take_findings().wrong == 0;
 }
 
+// A rally starts with one round that is not timed.
+bool has_finished_rally(const PeerEnd& end) {
+  end.make_current();
+  return end.flag.download<std::uint32_t>().front() == kRounds + 1;
+}
+
 double seconds_per_round_trip(const PeerEnd& from, const PeerEnd& to) {
-  constexpr std::uint32_t kRounds = 2000;
   for (const PeerEnd* end : {&from, &to}) {
     end->make_current();
     end->flag.clear();
@@ -116,30 +135,40 @@ double seconds_per_round_trip(const PeerEnd& from, const PeerEnd& to) {
 void measure_pair(const Assignment& assignment, const PeerEnd& from, const PeerEnd& to) {
   const bool has_access = open_peer_access(from, to) && open_peer_access(to, from);
   const auto report = [&](const char* id, const char* unit, const Json& conditions,
-                          const std::function<double()>& sample) {
+                          const std::function<double()>& sample, const std::function<bool()>& check) {
     Record record = assignment.record(id);
     record.conditions.update(conditions);
     record.subject = {
         {"host", assignment.host}, {"from", from.device.index}, {"to", to.device.index}, {"name", from.device.name}};
     record.unit = unit;
+    record.samples.warmup.push_back(sample());
     for (int i = 0; i < kPeerSamples; ++i) record.samples.timed.push_back(sample());
     record.value = median(record.samples.timed);
     record.detail = {{"gpus", assignment.settings.at("gpu_indexes").size()}, {"peer_access", has_access}};
     if (from.device.index != to.device.index) record.detail["not_run_on_hardware"] = true;
-    const bool is_two_way = text_at(conditions, "direction") == "bidirectional";
-    const bool is_right = has_arrived(from, to) && (!is_two_way || has_arrived(to, from));
+    const bool is_right = check();
     record.evidence = {Proof::library, Proof::pass, is_right ? Proof::pass : Proof::fail, Proof::library};
     if (!is_right) record.withhold(Status::wrong_output, "the copy arrived with wrong values");
     report_record(record);
     report_progress();
   };
   const std::size_t size_bytes = from.source.size_bytes();
-  report("p2p.bandwidth", "B/s", {{"direction", "unidirectional"}, {"operation", "write"}},
-         [&] { return static_cast<double>(size_bytes) / seconds_per_copy(from, to, size_bytes, 5); });
-  report("p2p.bandwidth", "B/s", {{"direction", "bidirectional"}, {"operation", "write"}},
-         [&] { return 2 * static_cast<double>(size_bytes) / seconds_per_exchange(from, to, 5); });
-  report("p2p.latency", "s", {{"operation", "write"}}, [&] { return seconds_per_copy(from, to, 16, 100); });
-  if (has_access) report("p2p.round_trip", "s", Json::object(), [&] { return seconds_per_round_trip(from, to); });
+  report(
+      "p2p.bandwidth", "B/s", {{"direction", "unidirectional"}, {"operation", "write"}},
+      [&] { return static_cast<double>(size_bytes) / seconds_per_copy(from, to, size_bytes, 5); },
+      [&] { return has_arrived(from, to, kPeerElements); });
+  report(
+      "p2p.bandwidth", "B/s", {{"direction", "bidirectional"}, {"operation", "write"}},
+      [&] { return 2 * static_cast<double>(size_bytes) / seconds_per_exchange(from, to, 5); },
+      [&] { return has_arrived(from, to, kPeerElements) && has_arrived(to, from, kPeerElements); });
+  report(
+      "p2p.latency", "s", {{"operation", "write"}},
+      [&] { return seconds_per_copy(from, to, kLatencyElements * sizeof(float), 100); },
+      [&] { return has_arrived(from, to, kLatencyElements); });
+  if (!has_access) return;
+  report(
+      "p2p.round_trip", "s", Json::object(), [&] { return seconds_per_round_trip(from, to); },
+      [&] { return has_finished_rally(from) && has_finished_rally(to); });
 }
 
 }  // namespace
