@@ -69,11 +69,8 @@ std::optional<Telemetry> telemetry_from_own_line(std::string_view line) {
 }
 
 std::vector<std::string> throttle_reasons(std::uint64_t clock_events) {
-  constexpr std::pair<std::uint64_t, const char*> kReasons[] = {{0x2, "application_clocks"}, {0x4, "power_cap"},
-                                                                {0x8, "hardware_slowdown"},  {0x20, "software_thermal"},
-                                                                {0x40, "hardware_thermal"},  {0x80, "power_brake"}};
   std::vector<std::string> names;
-  for (const auto& [bit, name] : kReasons) {
+  for (const auto& [name, bit] : kThrottleBits) {
     if ((clock_events & bit) != 0) names.emplace_back(name);
   }
   return names;

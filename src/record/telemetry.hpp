@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/json.hpp"
@@ -27,8 +28,21 @@ Telemetry telemetry_from_json(const Json& line);
 // Reads a line exactly as assay writes it, several times faster than the JSON parser. Any other line gives nothing.
 std::optional<Telemetry> telemetry_from_own_line(std::string_view line);
 
-// The bits that slow a working GPU: power_cap, hardware_slowdown, software_thermal, hardware_thermal, power_brake
-// and application_clocks.
+// NVML's bit for each reason that slows a working GPU.
+inline constexpr std::pair<std::string_view, std::uint64_t> kThrottleBits[] = {
+    {"application_clocks", 0x2}, {"power_cap", 0x4},         {"hardware_slowdown", 0x8},
+    {"software_thermal", 0x20},  {"hardware_thermal", 0x40}, {"power_brake", 0x80}};
+
+constexpr std::uint64_t throttle_bit(std::string_view reason) {
+  for (const auto& [name, bit] : kThrottleBits) {
+    if (name == reason) return bit;
+  }
+  return 0;
+}
+
 std::vector<std::string> throttle_reasons(std::uint64_t clock_events);
+
+// No sound GPU drops to near its lowest clock to hold its power limit. A power cap under this is a hardware slowdown.
+inline constexpr double kClampedClockHz = 450e6;
 
 }  // namespace assay

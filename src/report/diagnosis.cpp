@@ -101,25 +101,16 @@ void check_sensors(const MeasuredGpu& gpu, std::vector<Check>& checks) {
   }
 }
 
-// A healthy GPU lowers its clock only to hold its power limit. One that a chassis or a fault holds down can give the
-// same reason, but draws far less.
-bool was_clamped(const MeasuredGpu& gpu, const Record& record) {
-  constexpr double kLeastReadings = 10;
-  return number_at(record.sensors, "readings") >= kLeastReadings && !throttles_of(record).empty() &&
-         falls_short(record.sensors, "sm_clock_hz", number_at(gpu.inventory, "sm_clock_max_hz"), 0.5) &&
-         falls_short(record.sensors, "power_w", number_at(gpu.inventory, "power_limit_w"), 0.75);
-}
-
 // Over every record, since a clamp may begin after the ceilings were measured.
 void check_clock(const MeasuredGpu& gpu, std::vector<Check>& checks) {
-  const auto first = std::ranges::find_if(gpu.records, [&](const Record* record) { return was_clamped(gpu, *record); });
-  if (first == gpu.records.end()) return;
-  const Json& sensors = (*first)->sensors;
-  checks.push_back({"device.clock", Grade::fail,
-                    fmt::format("during {} the clock was held at {} while it drew only {} of {}, so that figure and "
-                                "later ones may be low; check the chassis's power capping and supply",
-                                (*first)->id, figure_at(sensors, "sm_clock_hz", "Hz"),
-                                figure_at(sensors, "power_w", "W"), figure_at(gpu.inventory, "power_limit_w", "W"))});
+  for (const Record* record : gpu.records) {
+    const auto clamp = clock_clamp(gpu.inventory, *record);
+    if (!clamp) continue;
+    checks.push_back(
+        {"device.clock", Grade::fail,
+         *clamp + ", so that figure and later ones may be low; check the chassis's power capping and supply"});
+    return;
+  }
 }
 
 std::string throttle_cause(const std::string& reason, const Json& sensors) {
@@ -155,6 +146,20 @@ std::vector<std::string> throttles_of(const Record& record) {
   std::vector<std::string> reasons;
   for (const Json& reason : member(record.sensors, "throttle")) reasons.push_back(plain_text(reason));
   return reasons;
+}
+
+// A healthy GPU lowers its clock only to hold its power limit. One that a chassis or a fault holds down can give the
+// same reason, but draws far less.
+std::optional<std::string> clock_clamp(const Json& inventory, const Record& record) {
+  constexpr double kLeastReadings = 10;
+  const Json& sensors = record.sensors;
+  const bool was_clamped = number_at(sensors, "readings") >= kLeastReadings && !throttles_of(record).empty() &&
+                           falls_short(sensors, "sm_clock_hz", number_at(inventory, "sm_clock_max_hz"), 0.5) &&
+                           falls_short(sensors, "power_w", number_at(inventory, "power_limit_w"), 0.75);
+  if (!was_clamped) return std::nullopt;
+  return fmt::format("during {} the clock was held at {} while it drew only {} of {}", record.id,
+                     figure_at(sensors, "sm_clock_hz", "Hz"), figure_at(sensors, "power_w", "W"),
+                     figure_at(inventory, "power_limit_w", "W"));
 }
 
 std::vector<Check> check_device(const MeasuredGpu& gpu) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,9 @@ namespace assay::health {
 
 // What the inventory and the sensors show to be wrong. A reading that is absent raises nothing.
 std::vector<Check> check_device(const MeasuredGpu& gpu);
+
+// Says how, if the GPU's clock was held far down while the record was measured.
+std::optional<std::string> clock_clamp(const Json& inventory, const Record& record);
 
 // Why the record's figure may be low, from what was seen while it was measured.
 std::string likely_cause(const MeasuredGpu& gpu, const Record& record);

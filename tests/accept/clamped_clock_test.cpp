@@ -1,6 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
+#include "accept/delivery.hpp"
 #include "accept/evidence/sensor_history.hpp"
+#include "accept/invented_run.hpp"
+#include "import/import.hpp"
 
 namespace assay::acceptance {
 namespace {
@@ -15,6 +20,34 @@ TEST(ClampedClock, APowerCapNearTheLowestClockIsASlowdown) {
   EXPECT_EQ(slowdowns_in(345e6, 0x4), 1);
   EXPECT_EQ(slowdowns_in(1380e6, 0x4), 0);
   EXPECT_EQ(slowdowns_in(345e6, 0x1), 0) << "an idle GPU";
+}
+
+TEST(ClampedClock, FiguresFromBeforeTheClampPassNothing) {
+  const auto outcome_at = [](double clock_hz) {
+    fixture::InventedRun run;
+    run.header["devices"][0]["sm_clock_max_hz"] = 1980e6;
+    run.add("layer.prefill", 1e14, "FLOP/s").sensors = {
+        {"readings", 40}, {"throttle", Json::array({"power_cap"})}, {"sm_clock_hz", clock_hz}, {"power_w", 220}};
+    return fixture::verdict_in(fixture::judge_runs({run}), "gemm-bf16").outcome;
+  };
+  EXPECT_EQ(outcome_at(1400e6), Outcome::pass);
+  EXPECT_EQ(outcome_at(345e6), Outcome::inconclusive);
+}
+
+TEST(ClampedClock, AnImportedLogCountsItToo) {
+  const test::TempDir folder;
+  const auto log = folder.write("smi.csv",
+                                "index, clocks.current.sm [MHz], clocks_event_reasons.sw_power_cap, "
+                                "clocks_event_reasons.hw_slowdown\n"
+                                "0, 345 MHz, Not Active, Not Active\n"
+                                "0, 1380 MHz, Active, Not Active\n"
+                                "0, 345 MHz, Active, Not Active\n"
+                                "0, 1980 MHz, Not Active, Not Active\n");
+  const std::vector<Record> records = import_file(log, "smi.csv").records;
+  const auto slowdown = std::ranges::find_if(
+      records, [](const Record& record) { return text_at(record.conditions, "reason") == "hardware_slowdown"; });
+  ASSERT_NE(slowdown, records.end());
+  EXPECT_EQ(slowdown->value, 0.25);
 }
 
 }  // namespace

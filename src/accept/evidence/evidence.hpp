@@ -41,6 +41,7 @@ struct Item {
   std::string cut_off;                // Why the run that holds it is not whole.
   std::string disqualified;           // Why it can never be evidence.
   std::string doubt;                  // Why it may be of other hardware.
+  std::string clamp;                  // How its GPU was held down, at any time in its run.
   bool is_slice = false;              // Of a MIG slice.
   std::optional<double> taken_s;      // When its measurement ended, in Unix time.
   std::vector<std::string> declared;  // Fields that the supplier gave and the log did not.

@@ -6,6 +6,7 @@
 #include "accept/plan/fields.hpp"
 #include "core/text.hpp"
 #include "record/run.hpp"
+#include "report/diagnosis.hpp"
 #include "report/record_traits.hpp"
 
 namespace assay::acceptance {
@@ -109,10 +110,23 @@ std::optional<double> time_taken_s(const Record& record, const Run& run) {
   return parse_date(run.end ? text_at(*run.end, "finished") : text_at(run.header, "started"));
 }
 
+// By the GPU's UUID.
+std::map<std::string, std::string> clamps_in(const Run& run, const std::map<std::string, const Json*>& devices) {
+  std::map<std::string, std::string> clamps;
+  for (const Record& record : run.records) {
+    const auto device = devices.find(text_at(record.subject, "gpu"));
+    if (device == devices.end()) continue;
+    if (const auto clamp = health::clock_clamp(*device->second, record))
+      clamps.emplace(device->first, printable(*clamp));
+  }
+  return clamps;
+}
+
 void add_records(Run& run, const Histories& histories, const Item& like, Evidence& evidence) {
   std::map<std::string, const Json*> devices;
   for (const Json& device : member(run.header, "devices")) devices[text_at(device, "uuid")] = &device;
   const bool has_slice = std::ranges::any_of(devices, [](const auto& each) { return flag_at(*each.second, "mig"); });
+  const auto clamps = clamps_in(run, devices);
   std::map<std::string, const Json*> uninventoried = devices;
   std::map<std::string, const SensorHistory*> burned;
   for (std::size_t i = 0; i < run.records.size(); ++i) {
@@ -123,6 +137,7 @@ void add_records(Run& run, const Histories& histories, const Item& like, Evidenc
     item.taken_s = time_taken_s(item.record, run);
     const std::string uuid = text_at(item.record.subject, "gpu");
     item.is_slice = devices.contains(uuid) ? flag_at(*devices[uuid], "mig") : has_slice;
+    if (clamps.contains(uuid)) item.clamp = clamps.at(uuid);
     if (const auto device = uninventoried.extract(uuid)) {
       add_inventory(*device.mapped(), item, parse_date(text_at(run.header, "started")), evidence);
     }

@@ -8,16 +8,17 @@ namespace {
 constexpr std::size_t kMaxSlots = 512;
 constexpr double kLatestTime = 1e11;  // Past the year 5000, and small enough to subtract safely.
 
-// NVML's bit for each of kHarmfulThrottles.
-constexpr std::array<std::uint64_t, kHarmfulThrottles.size()> kHarmfulBits = {0x8, 0x20, 0x40, 0x80};
+constexpr auto kHarmfulBits = [] {
+  std::array<std::uint64_t, kHarmfulThrottles.size()> bits{};
+  std::ranges::transform(kHarmfulThrottles, bits.begin(), throttle_bit);
+  return bits;
+}();
 
-// No sound GPU has to drop to near its lowest clock to hold its power limit, so that counts as a hardware slowdown.
 std::uint64_t harmful_events(const Telemetry& sample) {
-  constexpr std::uint64_t kPowerCap = 0x4;
-  constexpr double kNearLowestClockHz = 450e6;
+  constexpr std::uint64_t kPowerCap = throttle_bit("power_cap");
   const std::uint64_t events = sample.clock_events.value_or(0);
-  const bool is_clamped = (events & kPowerCap) != 0 && sample.sm_clock_hz && *sample.sm_clock_hz < kNearLowestClockHz;
-  return is_clamped ? events | kHarmfulBits[0] : events;
+  const bool is_clamped = (events & kPowerCap) != 0 && sample.sm_clock_hz && *sample.sm_clock_hz < kClampedClockHz;
+  return is_clamped ? events | throttle_bit("hardware_slowdown") : events;
 }
 
 SensorSummary summary_of(const Telemetry& sample) {

@@ -67,6 +67,7 @@ Screen::Screen(const Plan& plan, const Item& item)
   if (plan.not_before_s) check_date(item, *plan.not_before_s);
   if (record_.evidence.machine_code == Proof::fail) lower_to(Standing::unproven, "its kernel lacks the instruction");
   if (!item.cut_off.empty()) lower_to(Standing::blocking, item.cut_off);
+  if (!item.clamp.empty()) lower_to(Standing::blocking, item.clamp);
 }
 
 // Such a run's speed means nothing, but its faults are real.

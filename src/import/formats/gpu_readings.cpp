@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <tuple>
 
 #include "core/text.hpp"
 #include "import/scan.hpp"
+#include "record/telemetry.hpp"
 
 namespace assay::importing {
 namespace {
@@ -64,6 +66,15 @@ void GpuReadings::add(Sensor sensor, std::optional<double> reading, const Line& 
     std::tie(series.most, series.most_line) = std::pair(*reading, line.number);
   series.sum += *reading;
   series.span.add(line.stamp);
+  look_for_clamp(sensor, *reading);
+}
+
+void GpuReadings::look_for_clamp(Sensor sensor, double reading) {
+  if (sensor == Sensor::power_cap) is_power_capped_ = reading != 0;
+  if (sensor == Sensor::sm_clock) is_clock_low_ = reading * 1e6 < kClampedClockHz;
+  if (!is_power_capped_ || !is_clock_low_) return;
+  if (*is_power_capped_ && *is_clock_low_) ++clamped_samples_;
+  is_power_capped_ = is_clock_low_ = std::nullopt;
 }
 
 void GpuReadings::add_records(const Output& out) const {
@@ -83,7 +94,10 @@ void GpuReadings::add_records(const Output& out) const {
       out.add(std::move(record), flaw);
     };
     const auto wants = [&](Summary summary) { return kind.summary == summary || kind.summary == Summary::all; };
-    if (wants(Summary::share)) add_one("mean", series.sum / static_cast<double>(series.count), series.first_line);
+    const auto count = static_cast<double>(series.count);
+    const bool counts_clamps = static_cast<Sensor>(i) == Sensor::hardware_slowdown;
+    const double sum = counts_clamps ? std::max(series.sum, std::min(clamped_samples_, count)) : series.sum;
+    if (wants(Summary::share)) add_one("mean", sum / count, series.first_line);
     if (wants(Summary::least)) add_one("min", series.least, series.least_line);
     if (wants(Summary::most)) add_one("max", series.most, series.most_line);
   }

@@ -57,7 +57,13 @@ class GpuReadings {
     TimeSpan span;
   };
 
+  void look_for_clamp(Sensor sensor, double reading);
+
   std::array<Series, kSensorCount> series_;
+  // Of the sample that is being read, which may give the two in either order.
+  std::optional<bool> is_power_capped_;
+  std::optional<bool> is_clock_low_;
+  double clamped_samples_ = 0;
 };
 
 // Every GPU in one of nvidia-smi's outputs.
