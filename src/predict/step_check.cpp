@@ -10,6 +10,8 @@ namespace {
 
 constexpr double kDefaultDecodeSteps = 128;
 constexpr double kSameWorkTolerance = 0.03;
+// `decode` is one kernel. In each layer its blocks wait on one another after four products and attention.
+constexpr double kDecodeWaitsPerLayer = 5;
 
 // Every kernel at its ceiling, and nothing lost but the wait between one and the next.
 Knobs ceiling_knobs(double wait_s) {
@@ -42,10 +44,10 @@ std::optional<StepComparison> compare_step(const Record& record, Deployment depl
   const double tokens = is_layer
                             ? condition("tokens").value_or(1)
                             : condition("context").value_or(0) + condition("steps").value_or(kDefaultDecodeSteps) / 2;
-  // The layer's kernels each fill and drain the memory pipeline. `decode` is one kernel whose stream of weights never
-  // drains, so that its stages only hand over, as empty kernels do.
+  // Each wait fills and drains the memory pipeline. The quick check has no sweep to show that, and only its `decode`.
   const Profile& profile = deployment.profile.value();
-  const double wait_s = is_layer ? profile.kernel_ramp_s.value() : profile.graph_node_s.value();
+  const double ramp_s = profile.kernel_ramp_s.value_or(profile.graph_node_s.value());
+  const double wait_s = is_layer ? ramp_s : ramp_s * kDecodeWaitsPerLayer / kernels_per_layer(*model, false);
   const StepCost step = StepModel(deployment, tokens, tokens)
                             .cost(ceiling_knobs(wait_s), is_prefill ? 0 : batch, is_prefill ? batch * tokens : 0);
   const bool is_same_work = std::abs(step.flop / record.work.flop - 1) <= kSameWorkTolerance;

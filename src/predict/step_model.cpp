@@ -36,12 +36,6 @@ double type_factor(const Knobs& knobs, double arithmetic_bits, bool widened) {
   return (arithmetic_bits < 16 ? narrow : 1) * (widened ? knobs[Knob::widened_matrix] : 1);
 }
 
-// The norms, four products, the rotation, attention and the activation. A norm quantises its own output, but those of
-// attention and the activation take a kernel each.
-double kernels_per_layer(const LlmShape& model, bool quantises) {
-  return model.norms_per_layer + 7 + (quantises ? 2 : 0) + (model.qk_norm || model.wide_qk_norm ? 1 : 0);
-}
-
 // Scoring, choosing, counting, sorting, gathering and combining; then a shared expert's two products, activation and
 // sum. Each pair of narrow products has two inputs to quantise.
 double kernels_per_routing(const LlmShape& model, bool experts_quantise, bool others_quantise) {
@@ -60,6 +54,12 @@ double elementwise_bytes(const LlmShape& model, const Layout& layout) {
 }
 
 }  // namespace
+
+// The norms, four products, the rotation, attention and the activation. A norm quantises its own output, but those of
+// attention and the activation take a kernel each.
+double kernels_per_layer(const LlmShape& model, bool quantises) {
+  return model.norms_per_layer + 7 + (quantises ? 2 : 0) + (model.qk_norm || model.wide_qk_norm ? 1 : 0);
+}
 
 std::string_view name_of(Term term) { return kTermNames[static_cast<std::size_t>(term)]; }
 

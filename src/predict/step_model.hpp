@@ -16,6 +16,7 @@ std::string_view name_of(Term term);
 
 // Knob::layer_floor is for a layer of this many kernels.
 inline constexpr double kKernelsPerLayerFloor = 10;
+double kernels_per_layer(const LlmShape& model, bool quantises);
 
 // One forward pass through every layer. Work is for each tensor-parallel rank.
 struct StepCost {

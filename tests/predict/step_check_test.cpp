@@ -21,8 +21,10 @@ TEST(StepCheck, ModelsATokenFromTheRunsCeilingsAlone) {
   const std::vector<StepComparison> steps = check_step_model(run, builtin_gpus());
   ASSERT_EQ(steps.size(), 1U);
   EXPECT_DOUBLE_EQ(steps[0].measured_s, 5e-3);
-  // The weights at 3,200 GB/s, and 28 layers of nine launches of 1 us.
-  EXPECT_NEAR(steps[0].modelled_s, 14.14e9 / 3200e9 + 28 * 9e-6, 10e-6);
+  // The weights at 3,200 GB/s, and 28 layers of five waits: a graph node of 1 us, or else the sweep's ramp of 2.
+  EXPECT_NEAR(steps[0].modelled_s, 14.14e9 / 3200e9 + 28 * 5e-6, 10e-6);
+  test::add_figure(run, 0, "memory.read", 3.2e6 / 3e-6, "B/s", {{"size_bytes", 3'200'000}}).work.bytes = 3.2e6;
+  EXPECT_NEAR(check_step_model(run, builtin_gpus())[0].modelled_s, 14.14e9 / 3200e9 + 28 * 10e-6, 10e-6);
 }
 
 TEST(StepCheck, ALayerPaysTheRampOfTheReadSweepForEachKernel) {
