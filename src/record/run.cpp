@@ -156,11 +156,15 @@ bool looks_like_run(std::string_view text) {
   return first_line.starts_with('{') && contains(first_line, R"("type":"run")");
 }
 
-Json device_subject(const Json& header, const Json& device) {
-  return {{"host", member(member(header, "host"), "name")},
+Json device_subject_on(const Json& host_name, const Json& device) {
+  return {{"host", host_name},
           {"gpu", member(device, "uuid")},
           {"index", member(device, "index")},
           {"name", member(device, "name")}};
+}
+
+Json device_subject(const Json& header, const Json& device) {
+  return device_subject_on(member(member(header, "host"), "name"), device);
 }
 
 Json new_run_header() {

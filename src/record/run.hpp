@@ -43,7 +43,8 @@ bool looks_like_run(std::string_view text);
 // A "run" line for this build and host, to which the caller adds libraries and devices.
 Json new_run_header();
 
-// The subject of records about one of the header's devices.
+// The subject of records about one of a header's devices: on the host named, or on the header's own.
+Json device_subject_on(const Json& host_name, const Json& device);
 Json device_subject(const Json& header, const Json& device);
 
 }  // namespace assay

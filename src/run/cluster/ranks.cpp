@@ -6,6 +6,8 @@
 #include <map>
 #include <numeric>
 
+#include "record/run.hpp"
+
 namespace assay::cluster {
 namespace {
 
@@ -50,12 +52,7 @@ void assign_node(const std::string& host, const std::vector<int>& tasks, const s
 
 }  // namespace
 
-Json Rank::subject() const {
-  return {{"host", host},
-          {"gpu", member(device, "uuid")},
-          {"index", member(device, "index")},
-          {"name", member(device, "name")}};
-}
+Json Rank::subject() const { return device_subject_on(host, device); }
 
 std::string Rank::describe() const {
   return fmt::format("rank {} ({}, GPU {})", number, host, plain_text(member(device, "index")));
