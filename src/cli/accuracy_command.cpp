@@ -60,7 +60,9 @@ ExitCode check_run(const std::string& path, const Arguments& arguments) {
   for (const char* flag : {"--hold-out", "--plots"}) {
     if (arguments.has(flag)) throw InputError({flag}, "cannot be used with --run", "Give one of them");
   }
-  const std::vector<StepComparison> comparisons = check_step_model(read_records(path), builtin_gpus());
+  const Run run = read_records(path);
+  warn_if_flawed(run);
+  const std::vector<StepComparison> comparisons = check_step_model(run, builtin_gpus());
   if (comparisons.empty())
     throw Unavailable(printable(path) +
                       " holds no layer or decode time of a listed model. Add them with `assay measure`.");

@@ -98,6 +98,8 @@ ExitCode run_calibrate(const Arguments& arguments) {
   const std::string output = arguments.text("--output").value_or("calibration.json");
   if (arguments.has("--only") && !arguments.has("FILE"))
     throw InputError({"--only"}, "needs a file of results", "Name one");
+  if (std::error_code absent; std::filesystem::is_regular_file(output, absent) && import_file(output).is_run)
+    throw InputError({output}, "is a run, which would be lost", "Give another name with -o");
   const GpuCatalogue gpus = gpu_catalogue_from(arguments);
   std::vector<Observation> own;
   for (const std::string& path : arguments.list("FILE")) {

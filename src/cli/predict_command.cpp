@@ -125,7 +125,11 @@ ExitCode run_predict(const Arguments& arguments) {
   const GpuCatalogue gpus = gpu_catalogue_from(arguments);
   const Prices prices = prices_from(arguments, gpus);
   std::optional<Profile> profile;
-  if (const auto path = arguments.text("--profile")) profile = profile_of(read_records(*path));
+  if (const auto path = arguments.text("--profile")) {
+    const Run run = read_records(*path);
+    warn_if_flawed(run);
+    profile = profile_of(run);
+  }
   Deployment deployment = deployment_from(arguments, load_model(arguments.text("--model").value()),
                                           gpu_to_predict(arguments, gpus, profile), prices);
   deployment.profile = std::move(profile);

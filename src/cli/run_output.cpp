@@ -1,9 +1,12 @@
 #include "cli/run_output.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "cli/catalogue_option.hpp"
 #include "cli/command.hpp"
+#include "report/diagnosis.hpp"
 #include "report/run_tables.hpp"
 
 namespace assay {
@@ -41,6 +44,8 @@ Run read_records(const std::string& path) {
 
 void warn_if_flawed(const Run& run) {
   for (const std::string& flaw : health::flaws_of(run)) print_warning(run.file + ": " + flaw);
+  for (const auto& [gpu, clamp] : health::clock_clamps(run))
+    print_warning(fmt::format("{}: on {}, {}, so its figures may be low", run.file, gpu, clamp));
 }
 
 std::vector<health::RunHealth> print_runs(const std::vector<const Run*>& runs, const Arguments& arguments,

@@ -19,7 +19,7 @@ std::vector<Option> run_output_options();
 // Reads a run without keeping its telemetry, however long it is.
 Run read_records(const std::string& path);
 
-// Says on stderr that the run was cut short, is damaged, or is a self-test.
+// Says on stderr that the run was cut short, is damaged, is a self-test, or is of a GPU whose clock was clamped.
 void warn_if_flawed(const Run& run);
 
 // A table for each GPU with its health, or the records as JSON or CSV.

@@ -101,6 +101,20 @@ void check_sensors(const MeasuredGpu& gpu, std::vector<Check>& checks) {
   }
 }
 
+// A healthy GPU lowers its clock only to hold its power limit. One that a chassis or a fault holds down can give the
+// same reason, but draws far less.
+std::optional<std::string> clock_clamp(const Json& inventory, const Record& record) {
+  constexpr double kLeastReadings = 10;
+  const Json& sensors = record.sensors;
+  const bool was_clamped = number_at(sensors, "readings") >= kLeastReadings && !throttles_of(record).empty() &&
+                           falls_short(sensors, "sm_clock_hz", number_at(inventory, "sm_clock_max_hz"), 0.5) &&
+                           falls_short(sensors, "power_w", number_at(inventory, "power_limit_w"), 0.75);
+  if (!was_clamped) return std::nullopt;
+  return fmt::format("during {} the clock was held at {} while it drew only {} of {}", record.id,
+                     figure_at(sensors, "sm_clock_hz", "Hz"), figure_at(sensors, "power_w", "W"),
+                     figure_at(inventory, "power_limit_w", "W"));
+}
+
 // Over every record, since a clamp may begin after the ceilings were measured.
 void check_clock(const MeasuredGpu& gpu, std::vector<Check>& checks) {
   for (const Record* record : gpu.records) {
@@ -148,18 +162,16 @@ std::vector<std::string> throttles_of(const Record& record) {
   return reasons;
 }
 
-// A healthy GPU lowers its clock only to hold its power limit. One that a chassis or a fault holds down can give the
-// same reason, but draws far less.
-std::optional<std::string> clock_clamp(const Json& inventory, const Record& record) {
-  constexpr double kLeastReadings = 10;
-  const Json& sensors = record.sensors;
-  const bool was_clamped = number_at(sensors, "readings") >= kLeastReadings && !throttles_of(record).empty() &&
-                           falls_short(sensors, "sm_clock_hz", number_at(inventory, "sm_clock_max_hz"), 0.5) &&
-                           falls_short(sensors, "power_w", number_at(inventory, "power_limit_w"), 0.75);
-  if (!was_clamped) return std::nullopt;
-  return fmt::format("during {} the clock was held at {} while it drew only {} of {}", record.id,
-                     figure_at(sensors, "sm_clock_hz", "Hz"), figure_at(sensors, "power_w", "W"),
-                     figure_at(inventory, "power_limit_w", "W"));
+std::map<std::string, std::string> clock_clamps(const Run& run) {
+  std::map<std::string, const Json*> devices;
+  for (const Json& device : member(run.header, "devices")) devices[text_at(device, "uuid")] = &device;
+  std::map<std::string, std::string> clamps;
+  for (const Record& record : run.records) {
+    const auto device = devices.find(text_at(record.subject, "gpu"));
+    if (device == devices.end()) continue;
+    if (const auto clamp = clock_clamp(*device->second, record)) clamps.emplace(device->first, printable(*clamp));
+  }
+  return clamps;
 }
 
 std::vector<Check> check_device(const MeasuredGpu& gpu) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,8 +11,8 @@ namespace assay::health {
 // What the inventory and the sensors show to be wrong. A reading that is absent raises nothing.
 std::vector<Check> check_device(const MeasuredGpu& gpu);
 
-// Says how, if the GPU's clock was held far down while the record was measured.
-std::optional<std::string> clock_clamp(const Json& inventory, const Record& record);
+// For each GPU whose clock was held far down at any time in the run, by UUID: what was first seen.
+std::map<std::string, std::string> clock_clamps(const Run& run);
 
 // Why the record's figure may be low, from what was seen while it was measured.
 std::string likely_cause(const MeasuredGpu& gpu, const Record& record);

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "core/yaml.hpp"
+#include "report/diagnosis.hpp"
 #include "report/record_traits.hpp"
 
 namespace assay::health {
@@ -40,6 +41,10 @@ void add_known_gpus(const Yaml& document, KnownGood& known) {
 
 // The median over the run's GPUs of each name.
 void add_trusted_run(const Run& run, KnownGood& known) {
+  if (const auto clamps = clock_clamps(run); !clamps.empty()) {
+    throw InputError({run.file}, "this run cannot serve as known-good figures: " + clamps.begin()->second,
+                     "Give a run of a GPU that passes its own check");
+  }
   std::map<std::string, std::map<std::string, std::vector<const Record*>>> ceilings;
   for (const MeasuredGpu& gpu : contents_of(run, {}).gpus) {
     for (const Record* record : gpu.records) {

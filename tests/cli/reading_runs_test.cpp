@@ -111,6 +111,28 @@ TEST(RecordedRuns, ACardClampedAfterItsCeilingsFails) {
   EXPECT_THAT(outcome.out, HasSubstr("the clock was held at 345 MHz"));
 }
 
+TEST(RecordedRuns, AClampedCardIsNoYardstick) {
+  const std::string clamped = test::source_path("results/h200-clamped.jsonl");
+  const test::Outcome judged =
+      test::run_assay({"show", test::source_path("results/h200.jsonl"), "--known-good", clamped});
+  EXPECT_EQ(judged.exit_code, 2);
+  for (const test::Outcome& outcome : {judged, test::run_assay({"roofline", clamped}),
+                                       test::run_assay({"predict", "--model", "qwen3-8b", "--profile", clamped})}) {
+    EXPECT_THAT(outcome.err, HasSubstr("the clock was held at 345 MHz"));
+  }
+}
+
+TEST(RecordedRuns, NoOutputTakesARunsPlace) {
+  const test::TempDir folder;
+  const std::string text = read_file(test::source_path("results/h100-quick.jsonl"));
+  const std::string run = folder.write("run.jsonl", text);
+  for (const std::vector<std::string>& words :
+       {std::vector<std::string>{"calibrate", "-o", run}, {"report", run, "-o", run}, {"roofline", run, "-o", run}}) {
+    EXPECT_EQ(test::run_assay(words).exit_code, 2) << words[0];
+    EXPECT_EQ(read_file(run), text) << words[0];
+  }
+}
+
 TEST(BareAssay, WithoutAGpuShowsTheRecordedRunAndOverwritesNothing) {
   const test::TempDir folder;
   const auto bare = [&](std::vector<std::string> words) {

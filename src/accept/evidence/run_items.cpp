@@ -110,23 +110,11 @@ std::optional<double> time_taken_s(const Record& record, const Run& run) {
   return parse_date(run.end ? text_at(*run.end, "finished") : text_at(run.header, "started"));
 }
 
-// By the GPU's UUID.
-std::map<std::string, std::string> clamps_in(const Run& run, const std::map<std::string, const Json*>& devices) {
-  std::map<std::string, std::string> clamps;
-  for (const Record& record : run.records) {
-    const auto device = devices.find(text_at(record.subject, "gpu"));
-    if (device == devices.end()) continue;
-    if (const auto clamp = health::clock_clamp(*device->second, record))
-      clamps.emplace(device->first, printable(*clamp));
-  }
-  return clamps;
-}
-
 void add_records(Run& run, const Histories& histories, const Item& like, Evidence& evidence) {
   std::map<std::string, const Json*> devices;
   for (const Json& device : member(run.header, "devices")) devices[text_at(device, "uuid")] = &device;
   const bool has_slice = std::ranges::any_of(devices, [](const auto& each) { return flag_at(*each.second, "mig"); });
-  const auto clamps = clamps_in(run, devices);
+  const auto clamps = health::clock_clamps(run);
   std::map<std::string, const Json*> uninventoried = devices;
   std::map<std::string, const SensorHistory*> burned;
   for (std::size_t i = 0; i < run.records.size(); ++i) {
