@@ -1,6 +1,7 @@
 #include "predict/profile.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/stats.hpp"
 
@@ -39,14 +40,16 @@ std::optional<double> kernel_ramp_s(const Run& run) {
   return ramps_s.empty() ? std::nullopt : std::optional(median(ramps_s));
 }
 
-// The most seen, since the power sensor lags behind a short probe.
+// The most seen in any kernel that streams DRAM, since the power sensor lags and a read may end before it has risen.
 std::optional<double> read_power_share(const Run& run) {
+  constexpr std::array<std::string_view, 4> kStreams = {"memory.read", "memory.write", "memory.copy", "memory.triad"};
   std::optional<double> most;
-  for (const Record* read : select_records(run.records, "memory.read", Json::object())) {
-    const auto power_w = number_at(read->sensors, "power_w");
+  for (const Record& stream : run.records) {
+    if (std::ranges::find(kStreams, stream.id) == kStreams.end()) continue;
+    const auto power_w = number_at(stream.sensors, "power_w");
     for (const Json& device : member(run.header, "devices")) {
       const double limit_w = number_at(device, "power_limit_w").value_or(0);
-      if (power_w && limit_w > 0 && text_at(device, "uuid") == text_at(read->subject, "gpu"))
+      if (power_w && limit_w > 0 && text_at(device, "uuid") == text_at(stream.subject, "gpu"))
         most = std::max(most.value_or(0), *power_w / limit_w);
     }
   }
@@ -71,8 +74,7 @@ void read_devices(const Run& run, Profile& profile) {
 }  // namespace
 
 Profile profile_of(const Run& run) {
-  const Json& fault = member(run.header, "injected_fault");
-  if (!fault.is_null() && fault != false) {
+  if (is_self_test(run)) {
     throw InputError({run.file}, "this run is a self-test with an injected fault", "Use a run of `assay measure`");
   }
   Profile profile;

@@ -17,7 +17,7 @@ struct Profile {
   std::map<std::string, double, std::less<>> gemm_rates;  // Sustained dense FLOP/s, by type: "bf16", "fp8".
   std::optional<double> graph_node_s;
   std::optional<double> kernel_ramp_s;     // What one read kernel takes beyond its bytes at the read bandwidth.
-  std::optional<double> read_power_share;  // Of the power limit, in a plain read.
+  std::optional<double> read_power_share;  // Of the power limit, with DRAM streaming flat out.
 };
 
 // The slowest GPU's figures, since a tensor-parallel step waits for it. A run with no usable ceiling, or with an

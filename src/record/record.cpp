@@ -55,6 +55,15 @@ std::string_view name_of(Origin origin) { return kOriginNames.at(static_cast<std
 std::string_view name_of(Status status) { return kStatusNames.at(static_cast<std::size_t>(status)); }
 std::string_view name_of(Proof proof) { return kProofNames.at(static_cast<std::size_t>(proof)); }
 
+std::optional<double> Record::settled_power_w() const {
+  // Hopper's power sensor has still read idle 0.1 s into a full load, and halfway there after 0.2 s.
+  constexpr double kSettlingS = 0.25;
+  const auto from_s = number_at(sensors, "from_s");
+  const auto to_s = number_at(sensors, "to_s");
+  if (from_s && to_s && *to_s - *from_s < kSettlingS) return std::nullopt;
+  return number_at(sensors, "power_w");
+}
+
 void Record::withhold(Status new_status, std::string why) {
   status = new_status;
   reason = std::move(why);

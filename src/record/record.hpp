@@ -65,6 +65,9 @@ struct Record {
 
   bool has_figure() const { return value && (status == Status::ok || status == Status::emulated); }
 
+  // The watts of `sensors`, unless the work was so brief that they may be those of what ran before it.
+  std::optional<double> settled_power_w() const;
+
   // Sets a status that carries no figure.
   void withhold(Status new_status, std::string why);
 

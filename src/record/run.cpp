@@ -167,6 +167,11 @@ Json device_subject(const Json& header, const Json& device) {
   return device_subject_on(member(member(header, "host"), "name"), device);
 }
 
+bool is_self_test(const Run& run) {
+  const Json& fault = member(run.header, "injected_fault");
+  return !fault.is_null() && fault != false;
+}
+
 Json new_run_header() {
   utsname system{};
   uname(&system);

@@ -40,6 +40,9 @@ Run parse_run(std::string_view text, const std::string& file);
 // Whether the text, which may be only a file's first block, starts with a "run" line.
 bool looks_like_run(std::string_view text);
 
+// A fault was injected on purpose, so nothing in the run is evidence.
+bool is_self_test(const Run& run);
+
 // A "run" line for this build and host, to which the caller adds libraries and devices.
 Json new_run_header();
 

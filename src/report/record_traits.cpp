@@ -23,11 +23,6 @@ std::string short_condition(const std::string& key, const Json& value) {
 
 }  // namespace
 
-bool is_self_test(const Run& run) {
-  const Json& fault = member(run.header, "injected_fault");
-  return !fault.is_null() && fault != false;
-}
-
 bool is_headline(const Record& record) { return member(record.detail, "headline") != false; }
 
 bool is_ceiling(const Record& record) {

@@ -7,9 +7,6 @@
 
 namespace assay {
 
-// A fault was injected on purpose, so nothing in the run is evidence.
-bool is_self_test(const Run& run);
-
 // False for the points of a sweep other than its ceiling.
 bool is_headline(const Record& record);
 

@@ -47,7 +47,7 @@ std::vector<Cell> spreadsheet_row(const std::string& run_name, const Line& line)
           is_headline(record) ? "true" : "false",
           exact_text(line.of_datasheet),
           exact_text(line.of_limit),
-          exact_text(number_at(record.sensors, "power_w")),
+          exact_text(record.settled_power_w()),
           exact_text(number_at(record.sensors, "sm_clock_hz")),
           join(health::throttles_of(record), " "),
           exact_text(line.expected),
@@ -96,7 +96,7 @@ Table results_table(const std::vector<Line>& lines, Rows rows, bool with_subject
   for (const Line& line : lines) {
     const Record& record = *line.record;
     if (rows == Rows::headlines && !is_headline(record) && line.grade == Grade::none) continue;
-    const auto power_w = number_at(record.sensors, "power_w");
+    const auto power_w = record.settled_power_w();
     const auto of_expected = line.expected ? std::optional(*record.value / *line.expected) : std::nullopt;
     table.rows.push_back({record.id,
                           short_conditions(record.conditions),

@@ -180,6 +180,16 @@ TEST(Profile, TheSlowestCardSetsThePace) {
   EXPECT_NEAR(predict(deployment, {}).tpot_s.value / healthy_s, 1.85, 0.1);
 }
 
+TEST(Profile, AReadTooBriefForThePowerSensorIsNotTakenAsCheap) {
+  assay::Run run = test::empty_run();
+  const int gpu = test::add_gpu(run);
+  run.header["devices"][gpu]["power_limit_w"] = 700;
+  test::add_figure(run, gpu, "memory.read", 3200e9, "B/s").sensors["power_w"] = 140;
+  test::add_figure(run, gpu, "memory.triad", 3100e9, "B/s").sensors["power_w"] = 560;
+  test::add_figure(run, gpu, "gemm.bf16", 750e12, "FLOP/s").sensors["power_w"] = 700;
+  EXPECT_EQ(profile_of(run).read_power_share, 0.8);
+}
+
 TEST(Profile, NeedsARealRunWithCeilings) {
   EXPECT_THAT(test::input_error_of([] { profile_of(test::empty_run()); }), HasSubstr("neither memory.read"));
   assay::Run faulty = test::sample_run();
