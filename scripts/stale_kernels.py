@@ -2,6 +2,8 @@
 """Lists the kernel files whose cubin differs from the one that a recorded run used. Exits 1 if there are any.
 
 usage: stale_kernels.py [BUILD_FOLDER [RUN...]]
+
+Build as CI does, with the conda toolchain and -DASSAY_WERROR=ON: a cubin names its compiler and flags.
 """
 
 import hashlib
