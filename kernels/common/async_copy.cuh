@@ -50,12 +50,6 @@ __device__ inline void bulk_load(void* shared, const void* global, unsigned byte
                : "memory");
 }
 
-__device__ inline void bulk_store(void* global, const void* shared, unsigned bytes) {
-  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(global), "r"(shared_address(shared)),
-               "r"(bytes)
-               : "memory");
-}
-
 __device__ inline void bulk_prefetch_to_l2(const void* global, unsigned bytes) {
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(bytes) : "memory");
 }
@@ -65,14 +59,6 @@ __device__ inline void prefetch_run(const void* global, unsigned bytes) {
 #if __CUDA_ARCH__ >= 900
   bulk_prefetch_to_l2(global, bytes);
 #endif
-}
-
-__device__ inline void commit_bulk_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
-
-// Returns when all but the last kPending groups have read their shared memory, which may then be reused.
-template <int kPending>
-__device__ void wait_bulk_stores_read() {
-  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(kPending) : "memory");
 }
 
 // Coordinates are in elements, the contiguous one first.
@@ -90,12 +76,6 @@ __device__ inline void tma_load(void* shared, const TensorMap& map, int x, int y
           shared_address(shared)),
       "l"(&map), "r"(x), "r"(y), "r"(z), "r"(shared_address(&barrier))
       : "memory");
-}
-
-__device__ inline void tma_store(const TensorMap& map, int x, int y, const void* shared) {
-  asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];" ::"l"(&map), "r"(x),
-               "r"(y), "r"(shared_address(shared))
-               : "memory");
 }
 
 }  // namespace assay

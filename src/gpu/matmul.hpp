@@ -53,7 +53,6 @@ class Matmul {
 
   void run(const MatmulOperands& operands) const;
 
-  std::size_t algorithm_count() const { return algorithms_.size(); }
   void choose(std::size_t algorithm) { chosen_ = algorithm; }
   Json describe_algorithm() const;
 

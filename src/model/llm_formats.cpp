@@ -86,7 +86,6 @@ std::span<const WeightFormat> weight_formats() { return kWeightFormats; }
 std::span<const KvFormat> kv_formats() { return kKvFormats; }
 
 std::optional<WeightFormat> find_weight_format(std::string_view name) { return find_format(weight_formats(), name); }
-std::optional<KvFormat> find_kv_format(std::string_view name) { return find_format(kv_formats(), name); }
 
 WeightFormat weight_format(std::string_view name, const Place& place) {
   return require_format(weight_formats(), name, place);

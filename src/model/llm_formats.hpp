@@ -33,7 +33,6 @@ std::span<const KvFormat> kv_formats();
 
 // Whatever the case and punctuation, and by common other names: "bfloat16", "fp4", "uint4", "Q4_K_M", "fp8_e4m3".
 std::optional<WeightFormat> find_weight_format(std::string_view name);
-std::optional<KvFormat> find_kv_format(std::string_view name);
 
 // The same, where an unknown name is an InputError at `place`.
 WeightFormat weight_format(std::string_view name, const Place& place = {"weights"});

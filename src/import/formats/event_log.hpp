@@ -26,7 +26,6 @@ class EventLog {
   void count_switch_error(std::string_view pci_text, std::optional<double> code, bool is_fatal, const Line& line);
 
   std::map<std::string, Event>& events() { return events_; }
-  bool has_stamps() const { return span_.length_s().has_value(); }
 
   // The events, and a record of the span with this id.
   void add_records(std::string id, const Output& out, Json detail = Json::object());

@@ -43,7 +43,7 @@ class ChunkedCopy {
                 .limit = context_->device.pin_bandwidth(),
                 .detail = plotted(plot, chunks == 1 ? access : fmt::format("{}, {} chunks", access, chunks))};
     trial.detail["counting"] = "bytes read plus bytes written";
-    return run_trial(with_samples(*context_, 1, 5), trial);
+    return run_trial(with_samples(*context_, 1, 10), trial);
   }
 
  private:
