@@ -43,11 +43,12 @@ std::optional<std::string> write_beside_others(std::filesystem::path stem, const
 // The recorded run has every suite. The screen gets about what a quick check would show, and the report gets the rest.
 Run excerpt_of(Run run) {
   const std::set<std::string_view> kept = {"memory.read",   "memory.write", "memory.copy", "memory.triad",
+                                           "memory.memcpy", "memory.l2",    "memory.h2d",  "memory.d2h",
                                            "launch.kernel", "vector.fp32",  "tensor.bf16", "tensor.fp8",
                                            "gemm.bf16",     "gemm.fp8",     "decode"};
   std::erase_if(run.records, [&](const Record& record) {
     return !kept.contains(record.id) || record.matches({{"sparsity", "sparse"}}) ||
-           record.matches({{"data", "constant"}});
+           record.matches({{"data", "constant"}}) || record.matches({{"host_memory", "pageable"}});
   });
   for (Record& record : run.records) record.detail.erase("finding");
   return run;

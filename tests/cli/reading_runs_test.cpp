@@ -153,6 +153,9 @@ TEST(BareAssay, WithoutAGpuShowsTheRecordedRunAndOverwritesNothing) {
   EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
   EXPECT_THAT(outcome.out, HasSubstr("RECORDED"));
   EXPECT_THAT(outcome.out, HasSubstr("assay recommend"));
+  const std::string whole = test::run_assay({"show", test::source_path("results/h100.jsonl")}).out;
+  const std::string verdict = whole.substr(whole.rfind("health: "));
+  EXPECT_THAT(outcome.out, HasSubstr(verdict.substr(0, verdict.find('.')))) << "the excerpt has the run's verdict";
   EXPECT_EQ(read_file(folder.path("assay-recorded-h100.html")), "mine");
   EXPECT_THAT(read_file(folder.path("assay-recorded-h100-2.html")), HasSubstr("Recorded run"));
   const Json json = bare({"--json"}).json();
