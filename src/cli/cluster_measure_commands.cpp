@@ -21,7 +21,7 @@ std::string describe_fabric_subject(const Json& subject) {
 Table job_table(const std::vector<Record>& records, bool shows_all) {
   Table table{.columns = {{"Measurement"}, {"Result", true}, {"Conditions"}, {"On"}}};
   for (const Record& record : records) {
-    if (!shows_all && record.has_figure() && member(record.detail, "headline") == false) continue;
+    if (!shows_all && record.has_figure() && !is_headline(record)) continue;
     Json conditions = record.conditions;
     for (const char* same_throughout : {"placement", "dtype", "model", "input_tokens", "output_tokens", "gpus"})
       conditions.erase(same_throughout);

@@ -71,7 +71,7 @@ std::vector<RecordGroup> group_records(const std::vector<Record>& records, bool 
   std::vector<RecordGroup> groups;
   std::map<std::string, std::size_t> places;
   for (const Record& record : records) {
-    if (!every_record && member(record.detail, "headline") == false) continue;
+    if (!every_record && !is_headline(record)) continue;
     const std::string key = fmt::format("{}{}{}", record.id, dump_json(record.conditions), name_of(record.status));
     const std::size_t place = every_record ? groups.size() : places.try_emplace(key, groups.size()).first->second;
     if (place == groups.size()) groups.emplace_back();

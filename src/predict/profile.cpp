@@ -12,8 +12,7 @@ namespace {
 std::optional<double> slowest_ceiling(const Run& run, const std::string& id, const Json& conditions = Json::object()) {
   std::map<std::string, double> best_by_gpu;
   for (const Record* record : select_records(run.records, id, conditions)) {
-    const bool is_headline = member(record->detail, "headline") != false;
-    if (record->status != Status::ok || record->value.value_or(0) <= 0 || !is_headline) continue;
+    if (record->status != Status::ok || record->value.value_or(0) <= 0 || !is_headline(*record)) continue;
     double& best = best_by_gpu[text_at(record->subject, "gpu")];
     best = std::max(best, *record->value);
   }

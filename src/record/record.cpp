@@ -77,6 +77,8 @@ bool Record::matches(const Json& wanted_conditions) const {
   return true;
 }
 
+bool is_headline(const Record& record) { return member(record.detail, "headline") != false; }
+
 Json to_json(const Record& record) {
   Json line = {{"type", "record"},
                {"id", record.id},

@@ -75,6 +75,9 @@ struct Record {
   bool matches(const Json& wanted_conditions) const;
 };
 
+// False for the points of a sweep other than its ceiling.
+bool is_headline(const Record& record);
+
 Json to_json(const Record& record);
 Json to_json(const std::vector<Record>& records);
 Record record_from_json(const Json& line, const Place& place);

@@ -23,8 +23,6 @@ std::string short_condition(const std::string& key, const Json& value) {
 
 }  // namespace
 
-bool is_headline(const Record& record) { return member(record.detail, "headline") != false; }
-
 bool is_ceiling(const Record& record) {
   return (record.id.starts_with("memory.") || is_arithmetic_id(record.id)) && record.origin == Origin::measured &&
          is_headline(record) && !flag_at(record.detail, "custom");

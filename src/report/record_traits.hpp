@@ -3,12 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "record/run.hpp"
+#include "record/record.hpp"
 
 namespace assay {
-
-// False for the points of a sweep other than its ceiling.
-bool is_headline(const Record& record);
 
 // A headline figure of the hardware itself: memory, vector, tensor or GEMM, at a size that assay chose.
 bool is_ceiling(const Record& record);

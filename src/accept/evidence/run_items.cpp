@@ -7,7 +7,6 @@
 #include "core/text.hpp"
 #include "record/run.hpp"
 #include "report/diagnosis.hpp"
-#include "report/record_traits.hpp"
 
 namespace assay::acceptance {
 namespace {

@@ -165,7 +165,7 @@ void Screen::apply_conditions(const Criterion& criterion) {
     const Json& size = member(record_.conditions, "size_bytes");
     if (size.is_null() || agrees(size, wanted["size_bytes"], kSizeTolerance)) return require("size_bytes", size);
     lower_to(Standing::irrelevant, "it has no row of " + show_condition("size_bytes", wanted["size_bytes"]));
-  } else if (!wanted.contains("shape") && member(record_.detail, "headline") == false) {
+  } else if (!wanted.contains("shape") && !is_headline(record_)) {
     lower_to(Standing::irrelevant, "");
   }
 }

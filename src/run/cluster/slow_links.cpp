@@ -33,7 +33,7 @@ std::map<std::pair<std::string, std::string>, std::vector<MeasuredLink>> like_li
     const std::vector<Record>& records) {
   std::map<std::pair<std::string, std::string>, std::vector<MeasuredLink>> kinds;
   for (const Record& record : records) {
-    if (!record.value || record.unit != "B/s" || member(record.detail, "headline") == false) continue;
+    if (!record.value || record.unit != "B/s" || !is_headline(record)) continue;
     MeasuredLink link{ends_of(record.subject), *record.value};
     const bool is_diagonal = link.ends.size() == 2 && link.ends[0] == link.ends[1];
     if (is_diagonal || record.conditions.contains("shared_gpu")) continue;
