@@ -19,7 +19,9 @@ struct SamplingOptions {
   std::optional<int> samples;
   // Run each kernel once, check it and give no figure. Probes should also shrink their sizes: this is for sanitizers.
   bool check_only = false;
-  // For the ten-second check: no sustained rates, and shorter searches.
+  // No sustained rate where there is a burst.
+  bool bursts_only = false;
+  // For the ten-second check: shorter searches.
   bool is_quick = false;
 };
 

@@ -20,6 +20,7 @@ std::vector<Probe> made_quick(std::vector<Probe> probes) {
   for (Probe& probe : probes) {
     probe.run = [run = probe.run](const ProbeContext& context) {
       ProbeContext quick = context;
+      quick.sampling.bursts_only = true;
       quick.sampling.is_quick = true;
       run(quick);
     };
@@ -105,9 +106,11 @@ class Selector {
 }  // namespace
 
 std::vector<Option> probe_options() {
-  std::vector<Option> options = {{"--iters", "Timed samples of each figure, at least 10", "N"},
-                                 {"--warmup", "Warm-up samples before them", "N"},
-                                 {"--check-only", "Check each kernel's output at a small size and take no timings"}};
+  std::vector<Option> options = {
+      {"--iters", "Timed samples of each figure, at least 10", "N"},
+      {"--warmup", "Warm-up samples before them", "N"},
+      {"--bursts-only", "Leave out the sustained rates of arithmetic, which take seconds each"},
+      {"--check-only", "Check each kernel's output at a small size and take no timings"}};
   for (const Suite& suite : all_suites()) {
     for (Option option : suite.options) {
       option.help = suite.name + ": " + option.help;
@@ -134,7 +137,8 @@ std::vector<Probe> select_probes(const Settings& settings) {
 SamplingOptions sampling_options(const Settings& settings) {
   return {.warmups = within(settings, &Settings::warmups, 0, 10'000),
           .samples = within(settings, &Settings::samples, 10, 10'000),
-          .check_only = settings.check_only};
+          .check_only = settings.check_only,
+          .bursts_only = settings.bursts_only};
 }
 
 }  // namespace assay::probes

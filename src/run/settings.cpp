@@ -21,6 +21,7 @@ constexpr auto kNamedSettings = std::to_array<NamedSetting>({
     {"SUITE", &Settings::suites},
     {"--device", &Settings::devices},
     {"--check-only", &Settings::check_only},
+    {"--bursts-only", &Settings::bursts_only},
     {"--iters", &Settings::samples},
     {"--warmup", &Settings::warmups},
     {"--portable", &Settings::portable},

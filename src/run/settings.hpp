@@ -19,6 +19,7 @@ struct Settings {
 
   // Every suite
   bool check_only = false;
+  bool bursts_only = false;
   std::optional<std::int64_t> samples;
   std::optional<std::int64_t> warmups;
   bool portable = false;

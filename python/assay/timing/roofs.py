@@ -14,7 +14,7 @@ from assay import binary
 from assay.timing.sensors import read_sensors, uuid_of
 
 # The quick check reads too short an array to reach the roof.
-PROBES = ("memory.read", "quick", "tensor.tf32", "tensor.int8", "vector.fp64")
+SELECTION = ("memory.read", "quick", "tensor.tf32", "tensor.int8", "vector.fp64", "--bursts-only")
 NEEDED = {"memory.read", "memory.write", "memory.copy", "memory.l2", "launch.graph_node", "vector.fp32"}
 HOST_TRANSFERS = {"memory.h2d", "memory.d2h"}
 
@@ -40,7 +40,7 @@ def measure_roofs(device: torch.device, run: Path) -> None:
     refuse_busy_gpu(device)
     print(f"assay: measuring the roofs of {torch.cuda.get_device_name(device)}, once, into {run}", file=sys.stderr)
     draft = run.with_suffix(".part")
-    done = binary.run("measure", *PROBES, f"--device={device.index}", f"--output={draft}", "--overwrite", warn=False)
+    done = binary.run("measure", *SELECTION, f"--device={device.index}", f"--output={draft}", "--overwrite", warn=False)
     refuse_busy_gpu(device)
     refuse_low_roofs(draft, done.stderr)
     draft.replace(run)

@@ -43,7 +43,7 @@ std::vector<TensorType> tensor_types() {
 }
 
 void report_rate(const ProbeContext& context, Trial trial, LoadMode mode) {
-  if (mode == LoadMode::sustained && context.sampling.is_quick) return;
+  if (mode == LoadMode::sustained && context.sampling.bursts_only) return;
   trial.mode = mode;
   trial.conditions.set(record::condition::kTiming,
                        mode == LoadMode::burst ? record::Timing::burst : record::Timing::sustained);
