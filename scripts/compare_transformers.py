@@ -4,7 +4,8 @@
 usage: compare_transformers.py ASSAY
 
 Each side reads the same config.json. The synthetic weights are made again here from their definition, and Transformers
-runs them in FP32. What is compared is the sample of the logits after a prompt that `assay measure generation` records.
+runs them in FP32. For one model, assay reads a GGUF file of Q4_K and Q6_K blocks instead, and Transformers their values.
+What is compared is the sample of the logits after a prompt that `assay measure generation` records.
 """
 
 import json
@@ -16,6 +17,7 @@ from typing import Any
 
 import torch
 from compare_layer import TENSORS, derive_key, indices, scramble
+from quantised_model import write_model
 from safetensors.torch import save_file
 from torch import Tensor
 from transformers import AutoModelForCausalLM
@@ -67,6 +69,7 @@ MODELS: dict[str, Config] = {
     "qwen_experts": QWEN_EXPERTS | {"norm_topk_prob": True},
     "unnormalised": QWEN_EXPERTS | {"norm_topk_prob": False, "mlp_only_layers": [0]},
     "deepseek": DEEPSEEK,
+    "gguf": {"model_type": "llama", "intermediate_size": 768},
 }
 
 
@@ -166,7 +169,6 @@ def prompt_token(index: int, vocabulary: int) -> int:
 
 
 def expected_logits(config: Config, folder: Path) -> Tensor:
-    save_file(model_weights(config), folder / "model.safetensors", metadata={"format": "pt"})
     model = AutoModelForCausalLM.from_pretrained(folder, attn_implementation="eager").float()
     prompt = torch.tensor([[prompt_token(index, config["vocab_size"]) for index in range(PROMPT_TOKENS)]])
     with torch.no_grad():
@@ -174,11 +176,17 @@ def expected_logits(config: Config, folder: Path) -> Tensor:
     return logits
 
 
-def start_assay(assay: str, config: Config, folder: Path) -> subprocess.Popen[bytes]:
+def start_assay(assay: str, name: str, config: Config, folder: Path) -> subprocess.Popen[bytes]:
     folder.mkdir()
     (folder / "config.json").write_text(json.dumps(config))
+    source = folder / ("model.gguf" if name == "gguf" else "config.json")
+    if name == "gguf":
+        weights = {key: torch.from_numpy(values) for key, values in write_model(config, source).items()}
+    else:
+        weights = model_weights(config)
+    save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
     sizes = ["--input-tokens", str(PROMPT_TOKENS), "--output-tokens", "2", "--concurrency", "1", "--device", "0"]
-    command = [assay, "measure", "generation", "--model", f"{folder}/config.json", *sizes, "-o", f"{folder}/run.jsonl"]
+    command = [assay, "measure", "generation", "--model", str(source), *sizes, "-o", f"{folder}/run.jsonl"]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL)
 
 
@@ -197,7 +205,7 @@ def main(arguments: list[str]) -> int:
         return 2
     configs = {name: SMALL | config for name, config in MODELS.items()}
     with tempfile.TemporaryDirectory() as root:
-        runs = {name: start_assay(arguments[0], config, Path(root) / name) for name, config in configs.items()}
+        runs = {name: start_assay(arguments[0], name, config, Path(root) / name) for name, config in configs.items()}
         results = [runs[name].wait() == 0 and agrees(name, configs[name], Path(root) / name) for name in configs]
     return 0 if all(results) else 1
 

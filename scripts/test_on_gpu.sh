@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # usage: test_on_gpu.sh [ASSAY [PART...]]. The tests that need a GPU. The parts are sanitizers (every kernel's check under
 # compute-sanitizer), units (test_engine, which `./run test` leaves beside assay), transformers (whole small models
-# against that library), faults and selftest.
+# against that library), ranks (experts split over NCCL, which needs mpirun), faults and selftest.
 set -uo pipefail
 assay=${1:-build/assay}
 parts=${*:2}
-parts=${parts:-sanitizers units transformers faults selftest}
+parts=${parts:-sanitizers units transformers ranks faults selftest}
 for part in $parts; do
-  [[ $part =~ ^(sanitizers|units|transformers|faults|selftest)$ ]] || { echo "there is no part named $part" >&2 && exit 2; }
+  [[ $part =~ ^(sanitizers|units|transformers|ranks|faults|selftest)$ ]] || { echo "there is no part named $part" >&2 && exit 2; }
 done
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
@@ -71,9 +71,9 @@ passes_unit_tests() {
   return 1
 }
 
-matches_transformers() {
-  python3 "$(dirname "$0")/compare_transformers.py" "$assay" >"$folder/transformers.log" 2>&1 && return
-  tail -n 20 "$folder/transformers.log"
+matches() {
+  python3 "$(dirname "$0")/compare_$1.py" "$assay" >"$folder/$1.log" 2>&1 && return
+  tail -n 20 "$folder/$1.log"
   return 1
 }
 
@@ -95,7 +95,8 @@ if wants sanitizers; then
   done
 fi
 if wants units; then check passes_unit_tests & fi
-if wants transformers; then check matches_transformers & fi
+if wants transformers; then check matches transformers & fi
+if wants ranks; then check matches ranks & fi
 if wants faults; then
   check survives_faults &
   check resumes_after INT &

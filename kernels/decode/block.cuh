@@ -52,6 +52,28 @@ struct BlockState {
   __device__ TileRange tiles_in(Phase phase) const { return tiles[static_cast<int>(phase)]; }
 };
 
+__device__ inline void initialise(const StepParams& params, BlockState& state) {
+  const int thread = threadIdx.x;
+  static_assert(kBlockThreads >= kMaxLayers && kBlockThreads >= kMaxRingChunks);
+  if (thread < params.size.layers) state.formats[thread] = params.formats[thread];
+  if (thread <= kLayerPhases)
+    state.tiles[thread] = tiles_of(params.size, static_cast<Phase>(thread), blockIdx.x, gridDim.x);
+  if (thread < kMaxRingChunks) state.chunk_landed[thread].init(1);
+  if (thread < kWorkers) state.needed_from[thread] = 0;
+  if (thread == 0) {
+    state.params = params;
+    state.landed_bytes = 0;
+  }
+  if (thread < kSumSlots) {
+    state.sums_written[thread].init(kWorkers);
+    state.sums_read[thread].init(1);
+  }
+#if __CUDA_ARCH__ >= 900
+  fence_async_proxy();
+#endif
+  __syncthreads();
+}
+
 // The compiler cannot see through the shuffle, so it keeps what depends on the lane only while it is in use.
 __device__ inline unsigned lane_index() { return __shfl_sync(kAllLanes, threadIdx.x, threadIdx.x) % kLanes; }
 

@@ -2,10 +2,12 @@
 // of bias, residual, SwiGLU and greedy choice the phase ends in. A lane takes a row; the upper 16 repeat the lower.
 #pragma once
 
+#include "kernels/common/activations.hpp"
 #include "kernels/decode/block.cuh"
 
 namespace assay::kernels::decode {
 
+template <Placement kPlacement>
 class Finisher {
  public:
   __device__ Finisher(const StepParams& params, BlockState& state) : params_(params), state_(state) {}
@@ -87,12 +89,23 @@ class Finisher {
     }
   }
 
+  __device__ static float silu_of(float x) { return x / (1 + __expf(-x)); }
+
   __device__ void activate(unsigned version) {
     const TileRange tiles = state_.tiles_in(Phase::gate_up);
     for (int tile = tiles.begin; tile < tiles.end; tile += 2) {
       const float gate = next_sum(true);
-      const float silu = gate / (1 + __expf(-gate));
-      const float up = next_sum(true);
+      float silu = 0;
+      if constexpr (kPlacement == Placement::streams) silu = silu_of(gate);
+      float up = next_sum(true);
+      if constexpr (kPlacement == Placement::in_place) {
+        // Each tile is a run of the gate and a run of up. The first run of lanes takes the first tile's.
+        static_assert(2 * kGateRun == kTileRows);
+        const bool takes_first = lane_ % kTileRows < kGateRun;
+        const float other = __shfl_xor_sync(kAllLanes, takes_first ? up : gate, kGateRun);
+        silu = silu_of(takes_first ? gate : other);
+        up = takes_first ? other : up;
+      }
       if (is_writer()) publish(params_.exchanges.activated + row_of(tile / 2), silu * up, version);
     }
   }
@@ -101,10 +114,16 @@ class Finisher {
     const TileRange tiles = state_.tiles_in(Phase::head);
     unsigned long long best = 0;
     for (int tile = tiles.begin; tile < tiles.end; ++tile) {
-      const float logit = next_sum(true);
+      float logit = next_sum(true);
       const int token = row_of(tile);
       if (!is_writer() || token >= params_.size.vocab) continue;
-      params_.logits[token] = logit;
+      if constexpr (kPlacement == Placement::in_place) {
+        const std::uint32_t rounded = pack_bf16(0, logit);
+        static_cast<std::uint16_t*>(params_.logits)[token] = rounded >> 16;
+        logit = __uint_as_float(rounded);
+      } else {
+        static_cast<float*>(params_.logits)[token] = logit;
+      }
       best = max(best, choice_key(logit, token));
     }
     for (int distance = kTileRows / 2; distance > 0; distance /= 2)

@@ -13,7 +13,7 @@ struct StoredRows {
   int rows;
   int columns;
   Format format;
-  bool is_for_bf16_mma = false;  // A lane then takes other columns of each group; see gemm/quantised.hpp.
+  Placement placement = Placement::streams;
 
   ASSAY_HOST_DEVICE int block_weights() const {
     if (is_float(format)) return 1;
@@ -99,7 +99,8 @@ struct LaneRepacker {
     std::uint32_t codes = 0;
     for (int n = 0; n < 4; ++n) {
       const int own = i / 2 * 4 + n;
-      const int within = source.is_for_bf16_mma ? own / 2 * 8 + lane % 4 * 2 + own % 2 : lane % 4 * 8 + own;
+      const int within =
+          source.placement == Placement::in_place ? own / 2 * 8 + lane % 4 * 2 + own % 2 : lane % 4 * 8 + own;
       codes |= source.code(own_row(i % 2), column + 32 * group + within) << (8 * n);
     }
     return codes;

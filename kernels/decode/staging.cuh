@@ -19,7 +19,8 @@ __device__ inline std::uint32_t bytes_at(const int (&values)[4], int byte) {
 }
 
 // `values` are the lane's four columns of each half of the unit.
-__device__ inline void stage_unit(const float (&values)[2][4], unsigned lane, bool exists, StagedInput& staged) {
+template <Placement kPlacement>
+__device__ void stage_unit(const float (&values)[2][4], unsigned lane, bool exists, StagedInput& staged) {
   // Compared as integers, a NaN is the largest, and so reaches the output.
   unsigned largest_bits = 0;
 #pragma unroll
@@ -36,8 +37,18 @@ __device__ inline void stage_unit(const float (&values)[2][4], unsigned lane, bo
 #pragma unroll
     for (int i = 0; i < 4; ++i) sums[half] += biased[i] = __float_as_int(fmaf(values[half][i], inverse, kRounder));
     if (!exists) continue;
-    staged.digits[lane / 8][0][lane % 8 / 2][half][lane % 2] = bytes_at(biased, 1);
-    staged.digits[lane / 8][1][lane % 8 / 2][half][lane % 2] = bytes_at(biased, 0) ^ 0x80808080;
+#pragma unroll
+    for (int digit = 0; digit < 2; ++digit) {
+      const std::uint32_t bytes = digit == 0 ? bytes_at(biased, 1) : bytes_at(biased, 0) ^ 0x80808080;
+      auto& by_lane = staged.digits[lane / 8][digit];
+      if constexpr (kPlacement == Placement::streams) {
+        by_lane[lane % 8 / 2][half][lane % 2] = bytes;
+      } else {
+#pragma unroll
+        for (int pair = 0; pair < 2; ++pair)
+          reinterpret_cast<std::uint16_t*>(by_lane[lane % 2 * 2 + pair][half])[lane % 8 / 2] = bytes >> 16 * pair;
+      }
+    }
   }
   // Even lanes go on with the first half's sum, and odd lanes with the second's.
   unsigned sum = (lane % 2 == 0 ? sums[0] : sums[1]) + __shfl_xor_sync(kAllLanes, lane % 2 == 0 ? sums[1] : sums[0], 1);
@@ -48,7 +59,18 @@ __device__ inline void stage_unit(const float (&values)[2][4], unsigned lane, bo
   staged.sums[lane / 8].scale = largest * (1 / kLargestInteger);
 }
 
+// One worker's part in multiplying a tile.
+struct TileWork {
+  Phase phase;
+  Format format;
+  int units;
+  const StagedInput* inputs;
+  int warp;
+  unsigned lane;
+};
+
 struct PhaseInput {
+  Phase phase;
   const float* values;
   const float* norm_weights;  // Null when the phase has no norm.
   int columns;
@@ -56,8 +78,9 @@ struct PhaseInput {
 };
 
 // The loads of kPairs pairs of units are in flight at once. Returns the sum of the squares of the warp's inputs.
-template <int kPairs, bool kMayBeNormed>
-__device__ float stage_input(const PhaseInput& input, int warp, unsigned lane, StagedInput* staged) {
+template <int kPairs, bool kMayBeNormed, class Weights>
+__device__ float stage_input(const Weights& matrices, const PhaseInput& input, int warp, unsigned lane,
+                             StagedInput* staged) {
   constexpr std::uint32_t kOne = 0x3F800000;
   float squares = 0;
   for (int first = 2 * warp; first * kUnitColumns < input.columns; first += 2 * kPairs * kWorkers) {
@@ -81,7 +104,7 @@ __device__ float stage_input(const PhaseInput& input, int warp, unsigned lane, S
         squares += value * value;
         values[i / 4][i % 4] = kMayBeNormed ? value * __uint_as_float(word_of(weights[2 * n + i / 4], i % 4)) : value;
       }
-      stage_unit(values, lane, unit_at(n) * kUnitColumns < input.columns, staged[unit_at(n)]);
+      matrices.stage(input.phase, values, lane, unit_at(n) * kUnitColumns < input.columns, staged[unit_at(n)]);
     }
   }
   __syncwarp();

@@ -14,27 +14,7 @@
 
 namespace assay::kernels::decode {
 
-__device__ inline void initialise(const StepParams& params, BlockState& state) {
-  const int thread = threadIdx.x;
-  static_assert(kBlockThreads >= kMaxLayers && kBlockThreads >= kMaxRingChunks);
-  if (thread < params.size.layers) state.formats[thread] = params.formats[thread];
-  if (thread <= kLayerPhases)
-    state.tiles[thread] = tiles_of(params.size, static_cast<Phase>(thread), blockIdx.x, gridDim.x);
-  if (thread < kMaxRingChunks) state.chunk_landed[thread].init(1);
-  if (thread < kWorkers) state.needed_from[thread] = 0;
-  if (thread == 0) {
-    state.params = params;
-    state.landed_bytes = 0;
-  }
-  if (thread < kSumSlots) {
-    state.sums_written[thread].init(kWorkers);
-    state.sums_read[thread].init(1);
-  }
-#if __CUDA_ARCH__ >= 900
-  fence_async_proxy();
-#endif
-  __syncthreads();
-}
+using StreamedUnits = UnitWeights<Placement::streams>;
 
 extern __shared__ __align__(128) std::uint8_t workspace[];
 
@@ -42,8 +22,8 @@ ASSAY_KERNEL(kDecodeStep, decode_step_portable, __launch_bounds__(kBlockThreads,
   __shared__ BlockState state;
   initialise(p, state);
   const int warp = warp_index();
-  if (warp < kWorkers) Worker<DirectReader>(p, state, workspace, warp).run();
-  if (warp == kWorkers) Finisher(p, state).run();
+  if (warp < kWorkers) Worker<DirectReader, StreamedUnits>(p, state, workspace, warp, {}).run();
+  if (warp == kWorkers) Finisher<Placement::streams>(p, state).run();
 }
 
 // Only these two have both bulk copies and the shared memory for a ring.
@@ -52,13 +32,10 @@ ASSAY_KERNEL(kDecodeStep, decode_step, __launch_bounds__(kBlockThreads, 1)) {
   __shared__ BlockState state;
   initialise(p, state);
   const int warp = warp_index();
-  if (warp < kWorkers) Worker<RingReader>(p, state, workspace, warp).run();
-  if (warp == kWorkers) Finisher(p, state).run();
+  if (warp < kWorkers) Worker<RingReader, StreamedUnits>(p, state, workspace, warp, {}).run();
+  if (warp == kWorkers) Finisher<Placement::streams>(p, state).run();
   if (warp <= kWorkers) return;
-  Streamer streamer(p, state, workspace + p.workspace_bytes);
-  if (warp == kWorkers + 1) streamer.announce();
-  if (warp == kWorkers + 2) streamer.prefetch();
-  if (warp == kWorkers + 3) streamer.copy();
+  Streamer(p, state, workspace + p.workspace_bytes, WholeStream{stream_start(p)}).run(warp - kWorkers - 1);
 }
 #endif
 

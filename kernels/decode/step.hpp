@@ -115,8 +115,8 @@ struct StepParams {
   const float* rotations;       // Of this position: [head_dim / 2][cosine, sine]
   int token;                    // Negative takes the choice of the step before.
   unsigned long long* choices;  // By step; they start as zeros.
-  float* logits;
-  BlockProfile* profile;  // By block.
+  void* logits;                 // FP32, or BF16 in place.
+  BlockProfile* profile;        // By block.
 
   unsigned workspace_bytes;  // Dynamic shared memory is the workspace and then the ring.
   RingShape ring;

@@ -14,6 +14,10 @@ namespace assay::kernels::decode {
 
 enum class Format : std::uint8_t { q4_k, q6_k, q5_k, q4_0, q5_0, q8_0, bf16, f16, f32 };
 
+// Where a step finds its weights: in streams of its own, or in the batched engine's matrices. Lane t has other columns
+// of each group in those: 2t and 2t + 1 of every eight, as a BF16 MMA takes them.
+enum class Placement { streams, in_place };
+
 inline constexpr int kLanes = 32;
 inline constexpr int kTileRows = 16;
 inline constexpr int kUnitColumns = 256;
@@ -99,7 +103,8 @@ ASSAY_HOST_DEVICE const T& view_as(const std::uint8_t* bytes) {
 }
 
 // One weight's value, for the embedding lookup.
-ASSAY_HOST_DEVICE inline float unit_weight(Format format, const std::uint8_t* unit, int row, int column) {
+ASSAY_HOST_DEVICE inline float unit_weight(Format format, const std::uint8_t* unit, int row, int column,
+                                           Placement placement = Placement::streams) {
   if (is_float(format)) {
     const std::uint8_t* bytes = unit + float_offset(format, row, column);
     if (format == Format::f32) return view_as<float>(bytes);
@@ -108,9 +113,11 @@ ASSAY_HOST_DEVICE inline float unit_weight(Format format, const std::uint8_t* un
   const int r = row % 8;
   const int h = row / 8;
   const int group = column / 32;
-  const auto word = [&](int n) { return view_as<std::uint32_t>(unit + word_offset(4 * r + column % 32 / 8, n)); };
-  const std::uint32_t codes = code_operand(code_bits(format), word, group, column % 8 / 4 * 2 + h);
-  const auto code = static_cast<float>(static_cast<std::int8_t>(codes >> (column % 4 * 8)));
+  const int t = placement == Placement::streams ? column % 32 / 8 : column % 8 / 2;
+  const int own = placement == Placement::streams ? column % 8 : column % 32 / 8 * 2 + column % 2;
+  const auto word = [&](int n) { return view_as<std::uint32_t>(unit + word_offset(4 * r + t, n)); };
+  const std::uint32_t codes = code_operand(code_bits(format), word, group, own / 4 * 2 + h);
+  const auto code = static_cast<float>(static_cast<std::int8_t>(codes >> (own % 4 * 8)));
   const std::uint8_t* tail = unit + code_bytes(format);
   if (format == Format::q6_k) {
     const auto& stored = view_as<Q6Scales>(tail);

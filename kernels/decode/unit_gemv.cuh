@@ -6,7 +6,7 @@
 // Numerics The integer sums are exact.
 #pragma once
 
-#include "kernels/decode/block.cuh"
+#include "kernels/decode/staging.cuh"
 
 namespace assay::kernels::decode {
 
@@ -21,8 +21,9 @@ struct LaneCodes {
 
   __device__ std::uint32_t operator()(int n) const { return word_of(vectors[n / 4], n % 4); }
 
-  // `digits` holds the inputs of two groups, four apart. Lanes that are not `active` offer zeros.
-  __device__ void accumulate(int (&sums)[4], int group, const uint4& digits, bool active) const {
+  // `digits` holds the inputs of two groups, four apart. A lane offers zeros for each word that is not active.
+  __device__ void accumulate(int (&sums)[4], int group, const uint4& digits, bool first_active,
+                             bool second_active) const {
     constexpr int kBits = code_bits(kFormat);
     std::uint32_t operands[4];
 #pragma unroll
@@ -30,15 +31,15 @@ struct LaneCodes {
       // An unmasked byte is row r plus 16 times row r + 8, which row_sums takes apart for less than the masks cost.
       operands[i] = kBits == 4 && i % 2 == 1 ? (*this)(2 * group + i / 2) : code_operand(kBits, *this, group, i);
     }
-    mma_int8<(kBits >= 6)>(sums, operands, active ? word_of(digits, group / 4 * 2) : 0,
-                           active ? word_of(digits, group / 4 * 2 + 1) : 0);
+    mma_int8<(kBits >= 6)>(sums, operands, first_active ? word_of(digits, group / 4 * 2) : 0,
+                           second_active ? word_of(digits, group / 4 * 2 + 1) : 0);
   }
 
   // Of group t + 4s: the sums of rows r and r + 8.
   __device__ int2 row_sums(int s, const uint4& digits, unsigned lane) const {
     int sums[4] = {};
 #pragma unroll
-    for (int j = 0; j < 4; ++j) accumulate(sums, 4 * s + j, digits, lane / 8 == j);
+    for (int j = 0; j < 4; ++j) accumulate(sums, 4 * s + j, digits, lane / 8 == j, lane / 8 == j);
     const int upper = sums[0] * 256 + sums[1];
     const int lower = sums[2] * 256 + sums[3];
     return {upper, code_bits(kFormat) == 4 ? (lower - upper) >> 4 : lower};
@@ -91,10 +92,14 @@ __device__ float2 multiply_groups(const std::uint8_t* unit, const StagedInput& i
 }
 
 // Q6_K scales 16 weights at a time, so a pair of columns is half a group, and only two groups accumulate together.
-__device__ inline float2 multiply_q6(const std::uint8_t* unit, const StagedInput& input, unsigned lane) {
+// That half is a lane's columns in a stream, and one word of every lane's in place.
+template <Placement kPlacement>
+__device__ float2 multiply_q6(const std::uint8_t* unit, const StagedInput& input, unsigned lane) {
   const LaneCodes<Format::q6_k> codes(unit, lane);
   const int own_parity = lane / 16;
-  const bool has_own_half = lane / 8 % 2 == lane % 4 / 2;
+  const auto has_own_half = [&](unsigned word) {
+    return lane / 8 % 2 == (kPlacement == Placement::streams ? lane % 4 / 2 : word);
+  };
   const uint4 digits[2] = {digits_of(input, own_parity * 8 + lane % 8),
                            digits_of(input, (own_parity + 2) * 8 + lane % 8)};
   const auto& stored = view_as<Q6Scales>(unit + code_bytes(Format::q6_k));
@@ -105,7 +110,9 @@ __device__ inline float2 multiply_q6(const std::uint8_t* unit, const StagedInput
   for (int s = 0; s < 4; ++s) {
     int sums[4] = {};
 #pragma unroll
-    for (int j = 0; j < 2; ++j) codes.accumulate(sums, 2 * s + j, digits[s % 2], has_own_half && own_parity == j);
+    for (int j = 0; j < 2; ++j)
+      codes.accumulate(sums, 2 * s + j, digits[s % 2], has_own_half(0) && own_parity == j,
+                       has_own_half(1) && own_parity == j);
 #pragma unroll
     for (int i = 0; i < 4; ++i) scaled[i] += sums[i] * signed_byte(i < 2 ? scales.x : scales.y, s);
   }
@@ -162,35 +169,71 @@ __device__ float2 multiply_floats(const std::uint8_t* unit, const StagedInput& i
   return {sums[0] * input.sums[0].scale, sums[8] * input.sums[0].scale};
 }
 
-template <Format kFormat>
+template <Format kFormat, Placement kPlacement>
 __device__ float2 multiply_unit(const std::uint8_t* unit, const StagedInput& input, unsigned lane) {
   if constexpr (is_float(kFormat)) {
     return multiply_floats<kFormat>(unit, input, lane);
   } else if constexpr (has_minima(kFormat)) {
     return multiply_with_minima<kFormat>(unit, input, lane);
   } else if constexpr (kFormat == Format::q6_k) {
-    return multiply_q6(unit, input, lane);
+    return multiply_q6<kPlacement>(unit, input, lane);
   } else {
     return multiply_groups<kFormat>(unit, input, lane);
   }
 }
 
 // Two neighbouring units, whose instructions interleave and hide each other's latency. The second may not exist.
-template <Format kFormat>
+template <Format kFormat, Placement kPlacement>
 __device__ float2 multiply_pair(const std::uint8_t* units, const StagedInput* inputs, bool has_second, unsigned lane) {
   float2 total = {};
   if constexpr (is_float(kFormat)) {
 #pragma unroll 1
     for (int i = 0; i <= has_second; ++i) {
-      const float2 sums = multiply_unit<kFormat>(units + i * unit_bytes(kFormat), inputs[i], lane);
+      const float2 sums = multiply_unit<kFormat, kPlacement>(units + i * unit_bytes(kFormat), inputs[i], lane);
       total = {total.x + sums.x, total.y + sums.y};
     }
   } else {
-    total = multiply_unit<kFormat>(units, inputs[0], lane);
-    const float2 second = multiply_unit<kFormat>(units + has_second * unit_bytes(kFormat), inputs[1], lane);
+    total = multiply_unit<kFormat, kPlacement>(units, inputs[0], lane);
+    const float2 second = multiply_unit<kFormat, kPlacement>(units + has_second * unit_bytes(kFormat), inputs[1], lane);
     if (has_second) total = {total.x + second.x, total.y + second.y};
   }
   return total;
 }
+
+// A worker's Weights. In place, only the embedding may be floating-point.
+template <Placement kPlacement>
+struct UnitWeights {
+  __device__ static float embedding(const StepParams& params, int token, int column) {
+    const Format format = params.embedding_format;
+    const std::uint64_t tile_offset =
+        kPlacement == Placement::streams
+            ? params.embedding_offsets[token / kTileRows]
+            : static_cast<std::uint64_t>(token / kTileRows) * units_of(params.size, Phase::head) * unit_bytes(format);
+    return unit_weight(format, params.weights + tile_offset + column / kUnitColumns * unit_bytes(format),
+                       token % kTileRows, column % kUnitColumns, kPlacement);
+  }
+
+  __device__ static void stage(Phase, const float (&values)[2][4], unsigned lane, bool exists, StagedInput& staged) {
+    stage_unit<kPlacement>(values, lane, exists, staged);
+  }
+
+  template <Format kFormat = Format{}, class Reader>
+  __device__ static float2 multiply_tile(Reader& reader, const TileWork& tile) {
+    constexpr auto kNext = static_cast<Format>(static_cast<int>(kFormat) + 1);
+    if constexpr (kPlacement == Placement::streams ? kFormat != Format::f32 : !is_float(kNext)) {
+      if (tile.format != kFormat) return multiply_tile<kNext>(reader, tile);
+    }
+    float2 sums = {};
+#pragma unroll 1
+    for (int unit = 2 * tile.warp; unit < tile.units; unit += 2 * kWorkers) {
+      const bool has_second = unit + 1 < tile.units;
+      const std::uint8_t* bytes = reader.template fetch<unit_bytes(kFormat)>(unit, has_second, tile.lane);
+      const float2 product = multiply_pair<kFormat, kPlacement>(bytes, tile.inputs + unit, has_second, tile.lane);
+      sums = {sums.x + product.x, sums.y + product.y};
+    }
+    reader.finish_tile(tile.units * unit_bytes(kFormat));
+    return sums;
+  }
+};
 
 }  // namespace assay::kernels::decode

@@ -87,17 +87,34 @@ class RingReader {
   unsigned landed_bytes_ = 0;
 };
 
+// A stream that lies in one piece.
+struct WholeStream {
+  const std::uint8_t* start;
+
+  __device__ void seek(unsigned) {}
+
+  template <class Use>
+  __device__ void for_each_run(unsigned offset, unsigned bytes, const Use& use) const {
+    use(0, start + offset, bytes);
+  }
+};
+
 // Three warps that keep the block's stream flowing into the ring; one alone could not keep up with it. Weights depend
 // on nothing, so they run on through the exchanges and attention, and DRAM stays busy while the workers wait.
+// A Stream seeks forward to a chunk's offset, and then gives each run of it: its place in the chunk, address and size.
+template <class Stream>
 class Streamer {
  public:
-  __device__ Streamer(const StepParams& params, BlockState& state, std::uint8_t* ring)
-      : shape_(params.ring),
-        state_(state),
-        ring_(ring),
-        stream_(stream_start(params)),
-        stream_bytes_(stream_bytes(params)) {}
+  __device__ Streamer(const StepParams& params, BlockState& state, std::uint8_t* ring, const Stream& stream)
+      : shape_(params.ring), state_(state), ring_(ring), stream_(stream), stream_bytes_(stream_bytes(params)) {}
 
+  __device__ void run(int own_warp) {
+    if (own_warp == 0) announce();
+    if (own_warp == 1) prefetch();
+    if (own_warp == 2) copy();
+  }
+
+ private:
   __device__ void copy() {
     const std::uint64_t policy = evict_first_policy();
     const unsigned most_in_flight = min(shape_.in_flight_bytes, shape_.size_bytes);
@@ -109,10 +126,14 @@ class Streamer {
       const unsigned bytes = min(shape_.chunk_bytes, stream_bytes_ - at.bytes);
       const unsigned repeated = offset < shape_.overhang_bytes ? min(bytes, shape_.overhang_bytes - offset) : 0;
       Mbarrier& landed = state_.chunk_landed[at.slot];
+      stream_.seek(at.bytes);
       if (!is_elected()) continue;
       landed.arrive_expecting(bytes + repeated);
-      if (repeated > 0) bulk_load(ring_ + shape_.size_bytes + offset, stream_ + at.bytes, repeated, landed);
-      bulk_load_with(policy, ring_ + offset, stream_ + at.bytes, bytes, landed);
+      stream_.for_each_run(at.bytes, bytes, [&](unsigned place, const std::uint8_t* from, unsigned size) {
+        if (place < repeated)
+          bulk_load(ring_ + shape_.size_bytes + offset + place, from, min(size, repeated - place), landed);
+        bulk_load_with(policy, ring_ + offset + place, from, size, landed);
+      });
     }
   }
 
@@ -125,7 +146,7 @@ class Streamer {
   }
 
   // Once the ring is full the stream goes on into L2, until the copies catch up with it.
-  __device__ void prefetch() const {
+  __device__ void prefetch() {
     unsigned next = 0;
     unsigned due = clock();
     while (shape_.prefetch_bytes > 0 && next + shape_.chunk_bytes <= stream_bytes_) {
@@ -139,14 +160,18 @@ class Streamer {
       if ((!is_ahead && window_end < end + shape_.chunk_bytes) || next - copied >= shape_.prefetch_bytes) {
         due = now;
       } else if (static_cast<int>(now - due) >= 0 && next + shape_.chunk_bytes <= stream_bytes_) {
-        if (is_elected()) bulk_prefetch_to_l2(stream_ + next, shape_.chunk_bytes);
+        stream_.seek(next);
+        if (is_elected()) {
+          stream_.for_each_run(next, shape_.chunk_bytes, [](unsigned, const std::uint8_t* from, unsigned size) {
+            bulk_prefetch_to_l2(from, size);
+          });
+        }
         next += shape_.chunk_bytes;
         due += shape_.prefetch_cycles;
       }
     }
   }
 
- private:
   struct Cursor {
     unsigned bytes = 0;
     unsigned slot = 0;
@@ -168,7 +193,7 @@ class Streamer {
   const RingShape& shape_;
   BlockState& state_;
   std::uint8_t* ring_;
-  const std::uint8_t* stream_;
+  Stream stream_;
   unsigned stream_bytes_;
   unsigned lane_ = lane_index();
 };

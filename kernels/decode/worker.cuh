@@ -31,11 +31,14 @@ class TileFormats {
   int alternates_;
 };
 
-template <class Reader>
+// Weights looks up an embedding, stages a unit's inputs, and multiplies a tile that the Reader gives.
+template <class Reader, class Weights>
 class Worker {
  public:
-  __device__ Worker(const StepParams& params, BlockState& state, std::uint8_t* workspace, int warp)
+  __device__ Worker(const StepParams& params, BlockState& state, std::uint8_t* workspace, int warp,
+                    const Weights& weights)
       : params_(state.params),
+        weights_(weights),
         state_(state),
         workspace_(workspace),
         warp_(warp),
@@ -56,13 +59,10 @@ class Worker {
 
   __device__ void embed() const {
     const int token = params_.token >= 0 ? params_.token : token_of(params_.choices[params_.step - 1]);
-    const Format format = params_.embedding_format;
     for (int column = blockIdx.x * kWorkerThreads + threadIdx.x; column < params_.size.hidden;
          column += gridDim.x * kWorkerThreads) {
-      const std::uint8_t* unit =
-          params_.weights + params_.embedding_offsets[token / kTileRows] + column / kUnitColumns * unit_bytes(format);
-      publish(params_.exchanges.layer_input + column,
-              unit_weight(format, unit, token % kTileRows, column % kUnitColumns), version_of(params_, 0));
+      publish(params_.exchanges.layer_input + column, weights_.embedding(params_, token, column),
+              version_of(params_, 0));
     }
   }
 
@@ -82,11 +82,13 @@ class Worker {
     const float* vectors = vectors_of(params_, stage.layer);
     const int columns = columns_of(params_.size, stage.phase);
     const unsigned version = version_of(params_, stage.layer);
-    if (stage.phase == Phase::qkv) return {exchanges.layer_input, vectors + offsets.attention_norm, columns, version};
-    if (stage.phase == Phase::output) return {exchanges.attended, nullptr, columns, version};
-    if (stage.phase == Phase::gate_up) return {exchanges.ffn_input, vectors + offsets.ffn_norm, columns, version};
-    if (stage.phase == Phase::down) return {exchanges.activated, nullptr, columns, version};
-    return {exchanges.head_input, vectors + offsets.layer_floats, columns, head_version(params_)};
+    if (stage.phase == Phase::qkv)
+      return {stage.phase, exchanges.layer_input, vectors + offsets.attention_norm, columns, version};
+    if (stage.phase == Phase::output) return {stage.phase, exchanges.attended, nullptr, columns, version};
+    if (stage.phase == Phase::gate_up)
+      return {stage.phase, exchanges.ffn_input, vectors + offsets.ffn_norm, columns, version};
+    if (stage.phase == Phase::down) return {stage.phase, exchanges.activated, nullptr, columns, version};
+    return {stage.phase, exchanges.head_input, vectors + offsets.layer_floats, columns, head_version(params_)};
   }
 
   __device__ void multiply(Stage stage) {
@@ -97,30 +99,13 @@ class Worker {
     const unsigned lane = lane_index();
     const int units = units_of(params_.size, stage.phase);
     const TileFormats formats(params_.size, stage.phase, state_.formats[stage.layer]);
-    const float squares = stage.phase == Phase::down ? stage_input<5, false>(input, warp_, lane, staged())
-                                                     : stage_input<1, true>(input, warp_, lane, staged());
+    const float squares = stage.phase == Phase::down ? stage_input<5, false>(weights_, input, warp_, lane, staged())
+                                                     : stage_input<1, true>(weights_, input, warp_, lane, staged());
     stopwatch_.waited(operation);
     for (int tile = tiles.begin; tile < tiles.end; ++tile)
-      hand_over(multiply_tile(formats.at(tile), units, lane), squares, lane);
+      hand_over(weights_.multiply_tile(reader_, {stage.phase, formats.at(tile), units, staged(), warp_, lane}), squares,
+                lane);
     stopwatch_.worked(operation);
-  }
-
-  template <Format kFormat = Format::q4_k>
-  __device__ float2 multiply_tile(Format format, int units, unsigned lane) {
-    if constexpr (kFormat != Format::f32) {
-      if (format != kFormat)
-        return multiply_tile<static_cast<Format>(static_cast<int>(kFormat) + 1)>(format, units, lane);
-    }
-    float2 sums = {};
-#pragma unroll 1
-    for (int unit = 2 * warp_; unit < units; unit += 2 * kWorkers) {
-      const bool has_second = unit + 1 < units;
-      const std::uint8_t* bytes = reader_.template fetch<unit_bytes(kFormat)>(unit, has_second, lane);
-      const float2 product = multiply_pair<kFormat>(bytes, staged() + unit, has_second, lane);
-      sums = {sums.x + product.x, sums.y + product.y};
-    }
-    reader_.finish_tile(units * unit_bytes(kFormat));
-    return sums;
   }
 
   // Even lanes end with row r's sum, and odd lanes with that of row r + 8.
@@ -138,6 +123,7 @@ class Worker {
   }
 
   const StepParams& params_;
+  Weights weights_;
   BlockState& state_;
   std::uint8_t* workspace_;
   int warp_;

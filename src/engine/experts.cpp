@@ -26,14 +26,17 @@ kernels::Routing ExpertPlanner::routing(int tokens) const {
   return {counts_.data<int>(), members_.data<int>(), shard_->own_experts, static_cast<int>(experts.per_token), tokens};
 }
 
-void ExpertPlanner::add_experts(Operations& operations, GemmPlanner& gemms, const LayerWeights& weights, int tokens,
-                                const void* input) const {
+void ExpertPlanner::add_routing(Operations& operations, GemmPlanner& gemms, const LayerWeights& weights, int tokens,
+                                const void* input, const std::uint16_t* bars) const {
   gemms.add(operations, {.name = "route",
                          .input = input,
                          .tokens = tokens,
                          .weights = &weights.router,
-                         .epilogue = {{logits_.data(), false}, weights.router.features, nullptr, false}});
+                         .epilogue = {{logits_.data(), false}, weights.router.features, bars, false}});
   operations.push_back(route(tokens, input, weights.router.features));
+}
+
+void ExpertPlanner::add_experts(Operations& operations, const LayerWeights& weights, int tokens) const {
   const kernels::Routing choices = routing(tokens);
   const int mean_choices =
       kernels::ceil_div(choices.per_token * choices.experts, static_cast<int>(shard_->model.experts().count));
@@ -58,7 +61,7 @@ void ExpertPlanner::add_experts(Operations& operations, GemmPlanner& gemms, cons
 }
 
 Operation ExpertPlanner::route(int tokens, const void* input, int logit_stride) const {
-  const model::Router& router = shard_->model.experts().router;
+  const model::Router router = shard_->router();
   const kernels::RouteParams params{.input = static_cast<const std::uint16_t*>(input),
                                     .logits = logits_.data<std::uint16_t>(),
                                     .normalised = {normalised_.data(), shard_->is_fp8()},

@@ -11,9 +11,11 @@ class ExpertPlanner {
   // The shard must outlive it.
   ExpertPlanner(KernelCache& kernel_cache, const model::LayerShard& shard, int max_tokens);
 
-  // Normalises and routes BF16 [tokens, hidden], and runs each token through its experts.
-  void add_experts(Operations& operations, GemmPlanner& gemms, const LayerWeights& weights, int tokens,
-                   const void* input) const;
+  // Normalises and routes BF16 [tokens, hidden]. `bars`, if not null, are added to the router's logits.
+  void add_routing(Operations& operations, GemmPlanner& gemms, const LayerWeights& weights, int tokens,
+                   const void* input, const std::uint16_t* bars) const;
+  // Must follow. Runs each token through its experts.
+  void add_experts(Operations& operations, const LayerWeights& weights, int tokens) const;
   // Must follow. Adds their weighted results to `residual`, which may be null or the output.
   Operation combine(int tokens, const void* residual, void* output) const;
 

@@ -40,7 +40,7 @@ QuantisedRows repack(KernelCache& kernel_cache, const Weights& weights, int firs
                                            static_cast<int>(weights.rows),
                                            matrix.depth,
                                            matrix.format,
-                                           true};
+                                           kernels::decode::Placement::in_place};
   kernel_cache.get(kernels::decode::kRepackTiles)
       .launch({.grid = grid_of(tiles), .block = grid_of(16 * kernels::decode::kLanes)},
               {source, units.data<std::uint8_t>(), offsets.data<std::uint64_t>()});

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 #include "engine/gguf_weights.hpp"
 #include "kernels/rowwise/rowwise.hpp"
+#include "model/shard/stated_routing.hpp"
 
 namespace assay::engine {
 namespace {
@@ -37,7 +39,30 @@ gpu::DeviceBuffer token_buffer(std::size_t tokens, int width, kernels::Element t
   return gpu::DeviceBuffer(tokens * width * kernels::element_bytes(type));
 }
 
+// BF16 [draws, the router's features], to add to its logits: zero for a draw's experts, and kBarredLogit for the rest.
+gpu::DeviceBuffer make_routing_bars(const model::LayerShard& shard, int max_tokens) {
+  const model::StatedRouting routing(shard.model.experts(), *shard.options.routing_skew);
+  const std::size_t width = shard.block(0, model::LayerTensor::router).rows;
+  const int draws = model::StatedRouting::draw_of(static_cast<int>(shard.model.layers.size()), max_tokens);
+  std::vector<std::uint16_t> bars(draws * width, kernels::encode_element(kernels::Element::bf16, model::kBarredLogit));
+  for (int draw = 0; draw < draws; ++draw) {
+    for (const int expert : routing.experts_of(draw)) bars[draw * width + expert] = 0;
+  }
+  return gpu::DeviceBuffer(bars);
+}
+
 }  // namespace
+
+// A layer's launches so far, and where they have left the tokens.
+struct LayerStack::LayerPass {
+  const Layer& layer;
+  const PreparedBatch& batch;
+  const void* stream;  // The residual stream, before the half of the layer that is being planned.
+  void* output;
+  Operations operations;
+  const float* norm_factors = nullptr;  // That the first GEMM left for the next kernel to apply.
+  bool has_partial_output = false;      // The residual and the shared expert's part.
+};
 
 LayerStack::LayerStack(KernelCache& kernel_cache, const model::LayerShard& shard, int first_layer, int layers,
                        const Capacity& capacity, AllReduce all_reduce, const model::decode::Model* stored)
@@ -46,7 +71,8 @@ LayerStack::LayerStack(KernelCache& kernel_cache, const model::LayerShard& shard
       capacity_(capacity),
       all_reduce_(std::move(all_reduce)),
       gemms_(kernel_cache, shard, capacity.step_tokens, stored != nullptr),
-      rotations_(rotation_table(capacity.context_tokens, stored != nullptr ? stored->rope : synthetic_rope(shard))),
+      rope_(stored != nullptr ? stored->rope : synthetic_rope(shard)),
+      rotations_(rotation_table(capacity.context_tokens, rope_)),
       qkv_(token_buffer(capacity.step_tokens, shard.qkv_width(), kernels::Element::bf16)),
       attention_(token_buffer(capacity.step_tokens, shard.attention_width(), shard.weights)),
       activation_(token_buffer(capacity.step_tokens, std::max(shard.ffn, shard.shared_ffn), shard.weights)) {
@@ -56,6 +82,7 @@ LayerStack::LayerStack(KernelCache& kernel_cache, const model::LayerShard& shard
     queries_ = token_buffer(capacity.step_tokens, shard.query_width(), kernels::Element::bf16);
   }
   if (shard.model.is_moe()) experts_.emplace(kernel_cache, shard_, capacity.step_tokens);
+  if (shard.options.routing_skew) routing_bars_ = make_routing_bars(shard, capacity.step_tokens);
   for (int index = first_layer; index < first_layer + layers; ++index) {
     layers_.push_back({index,
                        stored != nullptr ? load_layer_weights(kernel_cache, *stored, index)
@@ -98,53 +125,96 @@ PreparedBatch LayerStack::prepare(const Batch& batch) {
 }
 
 Operations LayerStack::plan(std::size_t layer, const PreparedBatch& batch, const void* input, void* output) {
-  const LayerWeights& weights = layers_.at(layer).weights;
+  LayerPass pass{layers_.at(layer), batch, input, output};
+  for (const model::Fusion& fusion : shard_.fusions_of_layer(pass.layer.index)) add(pass, fusion);
+  return std::move(pass.operations);
+}
+
+Operations LayerStack::plan_feed_forward(std::size_t layer, int tokens, const void* input, void* output) {
+  const PreparedBatch batch{tokens};
+  LayerPass pass{layers_.at(layer), batch, input, output};
+  bool has_begun = false;
+  for (const model::Fusion& fusion : shard_.fusions_of_layer(pass.layer.index)) {
+    has_begun = has_begun || fusion.find(model::Role::ffn_norm) != nullptr;
+    if (has_begun) add(pass, fusion);
+  }
+  return std::move(pass.operations);
+}
+
+void LayerStack::add(LayerPass& pass, const model::Fusion& fusion) {
+  using enum model::Fusion::Kind;
+  Operations& operations = pass.operations;
+  const LayerWeights& weights = pass.layer.weights;
+  const int tokens = pass.batch.tokens;
   const auto epsilon = static_cast<float>(shard_.model.norm_epsilon);
-  Operations operations;
-  const float* norm_factors = gemms_.add(
-      operations,
-      {"qkv", input, batch.tokens, &weights.qkv, epsilon, {{qkv_.data(), false}, shard_.qkv_width(), nullptr, false}});
-  add_attention(operations, layers_[layer], batch, norm_factors);
-  add_projection(operations, {"output", attention_.data(), batch.tokens, &weights.output}, own_residual(input), output);
-  add_all_reduce(operations, batch.tokens, output);
-  add_feed_forward(operations, layer, batch.tokens, output, output);
-  return operations;
-}
-
-void LayerStack::add_feed_forward(Operations& operations, std::size_t layer, int tokens, const void* input,
-                                  void* output) {
-  const LayerWeights& weights = layers_.at(layer).weights;
-  const int index = layers_[layer].index;
-  const void* residual = own_residual(input);
-  if (shard_.has_experts(index)) experts().add_experts(operations, gemms_, weights, tokens, input);
-  if (const int width = shard_.dense_width(index); width > 0) {
-    gemms_.add(operations, {"gate and up",
-                            input,
-                            tokens,
-                            &weights.gate_up,
-                            static_cast<float>(shard_.model.norm_epsilon),
-                            {{activation_.data(), shard_.is_fp8()}, width, nullptr, true}});
-    add_projection(operations, {"down", activation_.data(), tokens, &weights.down}, residual, output);
-    residual = output;
+  const auto add_projection = [&](const char* name, const gpu::DeviceBuffer& input, const WeightMatrix& matrix) {
+    const auto* residual = static_cast<const std::uint16_t*>(own_residual(pass.stream));
+    gemms_.add(operations,
+               {name, input.data(), tokens, &matrix, {}, {{pass.output, false}, shard_.hidden, residual, false}});
+  };
+  switch (fusion.kind) {
+    case qkv:
+    case compress:
+      pass.norm_factors = gemms_.add(operations, {"qkv",
+                                                  pass.stream,
+                                                  tokens,
+                                                  &weights.qkv,
+                                                  epsilon,
+                                                  {{qkv_.data(), false}, shard_.qkv_width(), nullptr, false}});
+      return;
+    case attend:
+    case attend_latent:
+      return add_attention(pass, fusion.kind == attend_latent);
+    case output:
+      add_projection("output", attention_, weights.output);
+      pass.stream = pass.output;
+      return;
+    case route:
+      return experts_->add_routing(operations, gemms_, weights, tokens, pass.stream, routing_bars(pass.layer));
+    case gate_up:
+      gemms_.add(operations, {"gate and up",
+                              pass.stream,
+                              tokens,
+                              &weights.gate_up,
+                              epsilon,
+                              {{activation_.data(), shard_.is_fp8()}, weights.gate_up.features / 2, nullptr, true}});
+      return;
+    case down:
+      pass.has_partial_output = true;
+      return add_projection("down", activation_, weights.down);
+    case model::Fusion::Kind::experts:
+      return experts_->add_experts(operations, weights, tokens);
+    case combine:
+      return operations.push_back(
+          experts_->combine(tokens, pass.has_partial_output ? pass.output : own_residual(pass.stream), pass.output));
+    case all_reduce:
+      return add_all_reduce(operations, tokens, pass.output);
+    case embed:
+    case head:
+      break;
   }
-  if (shard_.has_experts(index)) operations.push_back(experts().combine(tokens, residual, output));
-  add_all_reduce(operations, tokens, output);
+  throw std::logic_error("a layer has an operation of the whole model's");
 }
 
-void LayerStack::add_attention(Operations& operations, const Layer& layer, const PreparedBatch& batch,
-                               const float* norm_factors) {
-  const AttentionPlan& attention = batch.attention.at(shard_.window_tokens(layer.index));
+void LayerStack::add_attention(LayerPass& pass, bool is_latent) {
+  const PreparedBatch& batch = pass.batch;
+  const AttentionPlan& attention = batch.attention.at(shard_.window_tokens(pass.layer.index));
   const kernels::Activations output{attention_.data(), shard_.is_fp8()};
-  const std::size_t first = operations.size();
-  if (latent_) {
-    latent_->add(operations, gemms_, layer.weights, attention, layer.cache,
-                 {batch.tokens, qkv_.data<std::uint16_t>(), norm_factors, rotations_.data<float>(),
-                  batch.places->data<kernels::TokenPlace>(), batch.head_counts, output});
-  } else {
-    add_rope(operations, layer, batch, norm_factors);
-    attention.add(operations, queries_.data<std::uint16_t>(), layer.cache, output);
+  if (!is_latent) {
+    add_rope(pass.operations, pass.layer, batch, pass.norm_factors);
+    return attention.add(pass.operations, queries_.data<std::uint16_t>(), pass.layer.cache, output);
   }
-  operations[first].tables = batch.places;
+  const std::size_t first = pass.operations.size();
+  latent_->add(pass.operations, gemms_, pass.layer.weights, attention, pass.layer.cache,
+               {batch.tokens, qkv_.data<std::uint16_t>(), pass.norm_factors, rotations_.data<float>(),
+                batch.places->data<kernels::TokenPlace>(), batch.head_counts, output});
+  pass.operations[first].tables = batch.places;
+}
+
+const std::uint16_t* LayerStack::routing_bars(const Layer& layer) const {
+  if (!shard_.options.routing_skew) return nullptr;
+  const std::size_t draw = model::StatedRouting::draw_of(static_cast<int>(layer.index % shard_.model.layers.size()), 0);
+  return routing_bars_.data<std::uint16_t>() + draw * layer.weights.router.features;
 }
 
 void LayerStack::add_rope(Operations& operations, const Layer& layer, const PreparedBatch& batch,
@@ -168,11 +238,7 @@ void LayerStack::add_rope(Operations& operations, const Layer& layer, const Prep
                                .block = grid_of(threads)};
   operations.push_back(
       launch_of("rope and cache", kernel_cache_->get(kernels::kRope), {"LDG.E.128", "STG.E.128"}, shape, rope));
-}
-
-void LayerStack::add_projection(Operations& operations, Gemm gemm, const void* residual, void* output) {
-  gemm.epilogue = {{output, false}, shard_.hidden, static_cast<const std::uint16_t*>(residual), false};
-  gemms_.add(operations, gemm);
+  operations.back().tables = batch.places;
 }
 
 // The first rank alone adds the residual, so the all-reduce leaves the new stream on every rank with no further pass.

@@ -33,8 +33,8 @@ struct PreparedBatch {
   std::map<int, AttentionPlan> attention;                // By window.
 };
 
-// One rank's share of a run of pre-norm layers: norm, QKV, RoPE, attention, output projection, norm, SwiGLU or experts,
-// and residuals. The weights are synthetic, and the same whatever the split.
+// One rank's share of a run of layers: the launches of each fusion of their operations, and the memory between them.
+// The weights are the same whatever the split.
 class LayerStack {
  public:
   // Without `all_reduce` the rank runs alone, as if the other ranks' parts were zero. `stored` gives GGUF
@@ -50,7 +50,7 @@ class LayerStack {
   // The launches of layers()[layer], from BF16 [tokens, hidden] at `input` to the same at `output`, which may be it.
   Operations plan(std::size_t layer, const PreparedBatch& batch, const void* input, void* output);
   // The same for its second half alone.
-  void add_feed_forward(Operations& operations, std::size_t layer, int tokens, const void* input, void* output);
+  Operations plan_feed_forward(std::size_t layer, int tokens, const void* input, void* output);
 
   void resize_cache(int pages);
   // Over all of its layers.
@@ -59,6 +59,7 @@ class LayerStack {
   const model::LayerShard& shard() const { return shard_; }
   const Capacity& capacity() const { return capacity_; }
   const std::vector<Layer>& layers() const { return layers_; }
+  const model::decode::Rope& rope() const { return rope_; }
   GemmPlanner& gemms() { return gemms_; }
 
   // What the last layer left, in the weights' type, for checks.
@@ -67,10 +68,13 @@ class LayerStack {
   const ExpertPlanner& experts() const { return experts_.value(); }
 
  private:
-  void add_attention(Operations& operations, const Layer& layer, const PreparedBatch& batch, const float* norm_factors);
+  struct LayerPass;
+
+  void add(LayerPass& pass, const model::Fusion& fusion);
+  void add_attention(LayerPass& pass, bool is_latent);
   void add_rope(Operations& operations, const Layer& layer, const PreparedBatch& batch,
                 const float* norm_factors) const;
-  void add_projection(Operations& operations, Gemm gemm, const void* residual, void* output);
+  const std::uint16_t* routing_bars(const Layer& layer) const;
   const void* own_residual(const void* stream) const;
   void add_all_reduce(Operations& operations, int tokens, void* output) const;
 
@@ -83,7 +87,9 @@ class LayerStack {
   std::optional<LatentPlanner> latent_;
   std::shared_ptr<const gpu::DeviceBuffer> attention_scratch_;
   std::vector<Layer> layers_;
+  model::decode::Rope rope_;
   gpu::DeviceBuffer rotations_;
+  gpu::DeviceBuffer routing_bars_;  // Only under a stated skew.
   gpu::DeviceBuffer qkv_;
   gpu::DeviceBuffer queries_;
   gpu::DeviceBuffer attention_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <stdexcept>
 
 #include "core/error.hpp"
 #include "engine/gguf_weights.hpp"
@@ -83,14 +84,26 @@ void Transformer::plan(const Batch& batch, const std::function<void(Operation)>&
     for (Operation& operation : operations) take(std::move(operation));
   };
   const PreparedBatch prepared = stack_.prepare(batch);
-  Operations embedding;
-  if (is_first_stage()) add_embedding(embedding, prepared.tokens);
-  take_all(std::move(embedding));
+  if (is_first_stage()) take_all(plan_group(model::Operation::kBeforeLayers, prepared));
   for (std::size_t layer = 0; layer < stack_.layers().size(); ++layer)
     take_all(stack_.plan(layer, prepared, hidden_.data(), hidden_.data()));
-  Operations head;
-  if (is_last_stage()) add_head(head, prepared);
-  take_all(std::move(head));
+  if (is_last_stage()) take_all(plan_group(model::Operation::kAfterLayers, prepared));
+}
+
+Operations Transformer::plan_group(int group, const PreparedBatch& batch) {
+  Operations operations;
+  for (const model::Fusion& fusion : stack_.shard().fusions_of_group(group)) {
+    if (fusion.kind == model::Fusion::Kind::embed) {
+      add_embedding(operations, batch.tokens);
+    } else if (fusion.kind == model::Fusion::Kind::all_reduce) {
+      add_all_reduce(operations, hidden_, static_cast<std::size_t>(batch.tokens) * stack_.shard().hidden);
+    } else if (fusion.kind == model::Fusion::Kind::head) {
+      add_head(operations, batch);
+    } else {
+      throw std::logic_error("a layer's operation lies outside the layers");
+    }
+  }
+  return operations;
 }
 
 void Transformer::add_embedding(Operations& operations, int tokens) {
@@ -113,7 +126,6 @@ void Transformer::add_embedding(Operations& operations, int tokens) {
       .wraps = !all_reduce_};
   operations.push_back(
       launch_of("embedding", kernel_cache_.get(kernels::kEmbed), {"LDG.E.128"}, block_for_each(tokens), params));
-  add_all_reduce(operations, hidden_, static_cast<std::size_t>(tokens) * params.width);
 }
 
 // Each rank writes its own columns among zeros, so the all-reduce gathers them exactly.
@@ -127,10 +139,9 @@ void Transformer::add_head(Operations& operations, const PreparedBatch& batch) {
                                                                  logit_count * sizeof(std::uint16_t));
                           }});
   }
-  const WeightMatrix& head = shard.model.tied_embeddings ? embedding_ : untied_head_;
   const kernels::NormParams last_tokens{.input = hidden_.data<std::uint16_t>(),
                                         .rows = batch.last_rows->data<int>(),
-                                        .gains = head.gains.data<float>(),
+                                        .gains = head().gains.data<float>(),
                                         .inverse_rms = nullptr,
                                         .normalised = {last_hidden_.data(), false},
                                         .width = shard.hidden,
@@ -143,7 +154,7 @@ void Transformer::add_head(Operations& operations, const PreparedBatch& batch) {
       {.name = "head",
        .input = last_hidden_.data(),
        .tokens = sequences,
-       .weights = &head,
+       .weights = &head(),
        .epilogue = {
            {logits_.data<std::uint16_t>() + shard.rank * own_vocabulary_, false}, logits_stride(), nullptr, false}});
   add_all_reduce(operations, logits_, logit_count);

@@ -53,6 +53,9 @@ class Transformer {
   bool is_first_stage() const { return placement_.pp_rank == 0; }
   bool is_last_stage() const { return placement_.pp_rank == placement_.pp - 1; }
   const LayerStack& stack() const { return stack_; }
+  bool uses_hopper() const { return kernel_cache_.uses_hopper(); }
+  const WeightMatrix& embedding() const { return embedding_; }
+  const WeightMatrix& head() const { return stack_.shard().model.tied_embeddings ? embedding_ : untied_head_; }
 
   // Each holds the batch's own sequences from its start, wherever they lie in the cache.
   const gpu::DeviceBuffer& tokens() const { return tokens_; }  // int32 [tokens]
@@ -63,6 +66,7 @@ class Transformer {
 
  private:
   WeightMatrix make_vocabulary_table(model::LayerTensor tensor, const model::decode::Model* stored);
+  Operations plan_group(int group, const PreparedBatch& batch);
   void add_embedding(Operations& operations, int tokens);
   void add_head(Operations& operations, const PreparedBatch& batch);
   void add_all_reduce(Operations& operations, const gpu::DeviceBuffer& buffer, std::size_t count) const;

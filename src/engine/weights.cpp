@@ -94,16 +94,40 @@ WeightMatrix make_head_matrices(KernelCache& kernel_cache, const model::LayerSha
   return matrices;
 }
 
-void make_latent_weights(KernelCache& kernel_cache, const model::LayerShard& shard, int layer, LayerWeights& weights) {
+void make_weights_of(const model::Fusion& fusion, KernelCache& kernel_cache, const model::LayerShard& shard, int layer,
+                     LayerWeights& weights) {
   using enum model::LayerTensor;
-  const bool is_compressed = shard.latent()->q_rank > 0;
-  weights.qkv =
-      make_stacked_matrix(kernel_cache, shard.weights,
-                          {shard.block(layer, is_compressed ? query_down : query), shard.block(layer, latent_down)});
-  if (is_compressed) weights.query_up = make_stacked_matrix(kernel_cache, shard.weights, {shard.block(layer, query)});
-  weights.key_up = make_head_matrices(kernel_cache, shard, layer, key_up);
-  weights.value_up = make_head_matrices(kernel_cache, shard, layer, value_up);
-  weights.head_gains = make_head_gains(shard, layer);
+  using Kind = model::Fusion::Kind;
+  const auto block = [&](model::LayerTensor tensor) { return shard.block(layer, tensor); };
+  const bool has_latent_query = shard.latent() != nullptr && shard.latent()->q_rank > 0;
+  if (fusion.kind == Kind::qkv) {
+    weights.qkv = make_stacked_matrix(kernel_cache, shard.weights, {block(query), block(key), block(value)});
+    if (fusion.find(model::Role::qkv)->vector_parameters > 0)
+      weights.qkv_bias = make_qkv_bias(kernel_cache, shard, layer);
+  } else if (fusion.kind == Kind::attend) {
+    if (fusion.find(model::Role::qk_norm) != nullptr) weights.head_gains = make_head_gains(shard, layer);
+  } else if (fusion.kind == Kind::compress) {
+    weights.qkv = make_stacked_matrix(kernel_cache, shard.weights,
+                                      {block(has_latent_query ? query_down : query), block(latent_down)});
+  } else if (fusion.kind == Kind::attend_latent) {
+    if (has_latent_query) weights.query_up = make_stacked_matrix(kernel_cache, shard.weights, {block(query)});
+    weights.key_up = make_head_matrices(kernel_cache, shard, layer, key_up);
+    weights.value_up = make_head_matrices(kernel_cache, shard, layer, value_up);
+    weights.head_gains = make_head_gains(shard, layer);
+  } else if (fusion.kind == Kind::output) {
+    weights.output = make_stacked_matrix(kernel_cache, shard.weights, {block(output)});
+  } else if (fusion.kind == Kind::route) {
+    weights.router = make_stacked_matrix(kernel_cache, kernels::Element::bf16, {block(router)});
+  } else if (fusion.kind == Kind::gate_up) {
+    std::tie(weights.gate_up, weights.down) =
+        make_networks(kernel_cache, 1, kernel_cache.uses_hopper(), shard.weights,
+                      [&](int, model::LayerTensor tensor) { return block(tensor); });
+  } else if (fusion.kind == Kind::experts) {
+    std::tie(weights.expert_gate_up, weights.expert_down) =
+        make_networks(kernel_cache, shard.own_experts, true, shard.weights, [&](int expert, model::LayerTensor tensor) {
+          return shard.expert_block(layer, shard.first_expert + expert, tensor);
+        });
+  }
 }
 
 }  // namespace
@@ -140,28 +164,9 @@ WeightMatrix make_stacked_matrix(KernelCache& kernel_cache, kernels::Element typ
 }
 
 LayerWeights make_layer_weights(KernelCache& kernel_cache, const model::LayerShard& shard, int layer) {
-  using enum model::LayerTensor;
-  const auto block = [&](model::LayerTensor tensor) { return shard.block(layer, tensor); };
-  LayerWeights weights{.output = make_stacked_matrix(kernel_cache, shard.weights, {block(output)})};
-  if (shard.latent() != nullptr) {
-    make_latent_weights(kernel_cache, shard, layer, weights);
-  } else {
-    weights.qkv = make_stacked_matrix(kernel_cache, shard.weights, {block(query), block(key), block(value)});
-  }
-  if (shard.model.attention().qkv_bias) weights.qkv_bias = make_qkv_bias(kernel_cache, shard, layer);
-  if (shard.model.attention().qk_norm) weights.head_gains = make_head_gains(shard, layer);
-  if (shard.dense_width(layer) > 0) {
-    std::tie(weights.gate_up, weights.down) =
-        make_networks(kernel_cache, 1, kernel_cache.uses_hopper(), shard.weights,
-                      [&](int, model::LayerTensor tensor) { return block(tensor); });
-  }
-  if (shard.has_experts(layer)) {
-    weights.router = make_stacked_matrix(kernel_cache, kernels::Element::bf16, {block(router)});
-    std::tie(weights.expert_gate_up, weights.expert_down) =
-        make_networks(kernel_cache, shard.own_experts, true, shard.weights, [&](int expert, model::LayerTensor tensor) {
-          return shard.expert_block(layer, shard.first_expert + expert, tensor);
-        });
-  }
+  LayerWeights weights;
+  for (const model::Fusion& fusion : shard.fusions_of_layer(layer))
+    make_weights_of(fusion, kernel_cache, shard, layer, weights);
   return weights;
 }
 

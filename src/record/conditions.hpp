@@ -71,6 +71,7 @@ inline constexpr Key<double> kTp{"tp"};
 inline constexpr Key<double> kPp{"pp"};
 inline constexpr Key<double> kEp{"ep"};
 inline constexpr Key<std::string> kKvCache{"kv_cache"};
+inline constexpr Key<double> kRoutingSkew{"routing_skew"};
 inline constexpr Key<std::string> kTrace{"trace"};
 inline constexpr Key<std::string> kGpu{"gpu"};
 inline constexpr Key<double> kGpus{"gpus"};

@@ -3,20 +3,14 @@
 #include <span>
 #include <vector>
 
-#include "model/shard/layer_shard.hpp"
+#include "reference/gemm.hpp"
 
-// The transformer layer on the CPU, in the order of its definition and with nothing fused.
+// The transformer layer on the CPU, in the order of its definition and with nothing fused. Every kernel of the engine,
+// the persistent one too, is held against it.
 namespace assay::reference {
 
-// x * rsqrt(mean(x^2) + epsilon) * scale * weight. An empty weight is all ones.
-std::vector<float> rms_norm(std::span<const float> x, double epsilon, float scale = 1,
-                            std::span<const float> weight = {});
-
-// Rotates a head in place, pairing value i with value i + size / 2.
-void rotate_head(std::span<float> head, int position, double theta);
-
-// One row of a block as BF16 holds it, before any norm's weight.
-std::vector<float> synthetic_row(const model::MatrixBlock& block, int row);
+// Rotates a head in place.
+void rotate_head(std::span<float> head, int position, const model::decode::Rope& rope);
 
 // One KV head's keys and values, each [tokens, head_dim].
 struct CachedHead {
@@ -37,6 +31,7 @@ struct LayerToken {
   std::vector<int> experts;
   // Likewise what the output projection takes, so that FP8's roundings do not pile up. Empty takes the reference's own.
   std::vector<float> attention;
+  std::vector<int> allowed_experts;  // Under a stated skew. Empty allows all.
 };
 
 struct LayerResult {
@@ -50,11 +45,19 @@ struct LayerResult {
 };
 
 // Weights are made as they are needed, on every core, so a few tokens of the largest layer take about a second.
-// In FP8, each GEMM's operands are rounded as the GPU rounds them.
-std::vector<LayerResult> run_layer(const model::LayerShard& shard, int layer, const std::vector<LayerToken>& tokens);
+std::vector<LayerResult> run_layer(const LayerDefinition& layer, const std::vector<LayerToken>& tokens);
 
 // The layer's second half alone: from its norm to its residual.
-std::vector<LayerResult> run_feed_forward(const model::LayerShard& shard, int layer,
-                                          const std::vector<LayerToken>& tokens);
+std::vector<LayerResult> run_feed_forward(const LayerDefinition& layer, const std::vector<LayerToken>& tokens);
+
+inline std::vector<LayerResult> run_layer(const model::LayerShard& shard, int layer,
+                                          const std::vector<LayerToken>& tokens) {
+  return run_layer(define_layer(shard, layer), tokens);
+}
+
+inline std::vector<LayerResult> run_feed_forward(const model::LayerShard& shard, int layer,
+                                                 const std::vector<LayerToken>& tokens) {
+  return run_feed_forward(define_layer(shard, layer), tokens);
+}
 
 }  // namespace assay::reference

@@ -33,6 +33,7 @@ constexpr auto kNamedSettings = std::to_array<NamedSetting>({
     {"--dtype", &Settings::dtype},
     {"--weights", &Settings::weights},
     {"--kv", &Settings::kv_cache},
+    {"--routing-skew", &Settings::routing_skew},
     {"--tp", &Settings::tp},
     {"--batch", &Settings::batches},
     {"--length", &Settings::length},

@@ -35,6 +35,7 @@ struct Settings {
   std::optional<std::string> dtype;
   std::optional<std::string> weights;
   std::optional<std::string> kv_cache;
+  std::optional<double> routing_skew;
   std::optional<std::int64_t> tp;
   std::vector<std::int64_t> batches;
   std::optional<std::int64_t> length;

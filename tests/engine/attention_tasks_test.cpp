@@ -6,6 +6,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "model/catalogue.hpp"
 #include "probes/llm/attention_bench.hpp"
 
 namespace assay::engine {
@@ -75,9 +76,13 @@ TEST(FlashTasks, EachIsGivenOnceAndTheBlocksEndTogether) {
 }
 
 TEST(AttentionCounts, AWindowCapsThePairsAndTheBytes) {
-  EXPECT_EQ(probes::visible_pairs({{0, 4}}, kernels::kNoWindow), 1 + 2 + 3 + 4);
-  EXPECT_EQ(probes::visible_pairs({{0, 4}, {100, 1}}, 3), 1 + 2 + 3 + 3 + 3);
-  EXPECT_EQ(probes::visible_cache_bytes({{100, 1}, {1, 1}}, {32, 8, 128, 3}), (3 + 2) * 4096);
+  const auto work = [](const char* name, const Batch& batch) {
+    return probes::attention_work({model::named_model(name), 1, 0, kernels::Element::bf16, 1}, batch);
+  };
+  const char* const windowed = "llama3-8b:window_layers=32,window_tokens=3";
+  EXPECT_EQ(work("llama3-8b", {{0, 4}}).flop, 4 * 4096 * (1 + 2 + 3 + 4));
+  EXPECT_EQ(work(windowed, {{0, 4}, {100, 1}}).flop, 4 * 4096 * (1 + 2 + 3 + 3 + 3));
+  EXPECT_EQ(work(windowed, {{100, 1}, {1, 1}}).bytes, (3 + 2) * 4096);
 }
 
 TEST(Batch, OneThatWouldStrayIsRefused) {

@@ -22,18 +22,25 @@ TEST(DecodeRepack, KeepsEveryWeightAndPadsWithZeros) {
     ASSERT_EQ(static_cast<std::size_t>(kernels::decode::unit_bytes(format)),
               model::layout_of(weights.type).bytes_of(kernels::decode::kTileRows * kernels::decode::kUnitColumns));
 
-    const kernels::decode::StoredRows source{reinterpret_cast<const std::uint8_t*>(weights.bytes.data()),
-                                             weights.row_bytes(), 13, static_cast<int>(weights.columns), format};
-    std::vector<std::uint8_t> unit(kernels::decode::unit_bytes(format), 0xFF);
-    for (int lane = 0; lane < kernels::decode::kLanes; ++lane)
-      kernels::decode::LaneRepacker{source, 0, kernels::decode::kUnitColumns, lane, unit.data()}.run();
-    for (int row = 0; row < kernels::decode::kTileRows; ++row) {
-      std::vector<float> expected = row < weights.rows ? model::decode::row_values(weights, row) : std::vector<float>();
-      expected.resize(2 * kernels::decode::kUnitColumns);
-      for (int column = 0; column < kernels::decode::kUnitColumns; ++column) {
-        ASSERT_EQ(kernels::decode::unit_weight(format, unit.data(), row, column),
-                  expected[kernels::decode::kUnitColumns + column])
-            << name << " " << row << " " << column;
+    for (const auto placement : {kernels::decode::Placement::streams, kernels::decode::Placement::in_place}) {
+      const kernels::decode::StoredRows source{reinterpret_cast<const std::uint8_t*>(weights.bytes.data()),
+                                               weights.row_bytes(),
+                                               13,
+                                               static_cast<int>(weights.columns),
+                                               format,
+                                               placement};
+      std::vector<std::uint8_t> unit(kernels::decode::unit_bytes(format), 0xFF);
+      for (int lane = 0; lane < kernels::decode::kLanes; ++lane)
+        kernels::decode::LaneRepacker{source, 0, kernels::decode::kUnitColumns, lane, unit.data()}.run();
+      for (int row = 0; row < kernels::decode::kTileRows; ++row) {
+        std::vector<float> expected =
+            row < weights.rows ? model::decode::row_values(weights, row) : std::vector<float>();
+        expected.resize(2 * kernels::decode::kUnitColumns);
+        for (int column = 0; column < kernels::decode::kUnitColumns; ++column) {
+          ASSERT_EQ(kernels::decode::unit_weight(format, unit.data(), row, column, placement),
+                    expected[kernels::decode::kUnitColumns + column])
+              << name << " " << row << " " << column;
+        }
       }
     }
   }

@@ -226,6 +226,14 @@ TEST_P(LayerKernelsOnGpu, GroupedAndDealtOutExpertsMatchTheReference) {
                        {.deals_out_experts = true});
 }
 
+// The reference bars the same experts, so a token that went elsewhere is a shortfall in its routing.
+TEST_P(LayerKernelsOnGpu, TokensGoWhereAStatedSkewSendsThem) {
+  expect_layer_matches(kExperts, 1, {alike(1, 1, 9), ragged(), alike(3, 200, 0)}, {.routing_skew = 3.5});
+  expect_layer_matches(
+      ",experts=40,experts_per_token=5,expert_ffn_size=40,router_groups=4,router_top_groups=2,router_scoring=sigmoid",
+      2, {ragged()}, {.deals_out_experts = true, .routing_skew = 2});
+}
+
 INSTANTIATE_TEST_SUITE_P(Each, LayerKernelsOnGpu,
                          testing::Combine(testing::Values(KernelSet::best, KernelSet::portable),
                                           testing::Values(kernels::Element::bf16, kernels::Element::e4m3)),

@@ -4,9 +4,11 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <set>
 
 #include "model/catalogue.hpp"
 #include "model/ops/counts.hpp"
+#include "model/shard/stated_routing.hpp"
 #include "reference/float_formats.hpp"
 #include "reference/routing.hpp"
 
@@ -34,7 +36,7 @@ TEST(LayerReference, NormAndRotationMatchArithmeticByHand) {
               Pointwise(FloatNear(1e-6F), {2.4F, -3.2F, 0.0F, 0.0F}));
   EXPECT_THAT(rms_norm(std::vector<float>(4), 1e-6), testing::Each(0));
   std::vector<float> head = {1, 0, 0, 2};
-  rotate_head(head, 3, 100);
+  rotate_head(head, 3, {.rotates_halves = true, .frequencies = {1, 0.1}});
   EXPECT_THAT(head,
               Pointwise(FloatNear(1e-6F), {std::cos(3.0F), -2 * std::sin(0.3F), std::sin(3.0F), 2 * std::cos(0.3F)}));
 }
@@ -99,14 +101,14 @@ TEST(LayerReference, Fp8IsCloseToBf16ButNotEqual) {
 TEST(LayerShardCounts, OneOfEightJirackRanks) {
   const model::LayerShard shard(model::named_model("jirack-236b"), 8, 0, kernels::Element::bf16, 1);
   const double weights = 14336.0 * (16 * 128 + 14 * 128 + 3 * 5056);
-  EXPECT_EQ(shard.weight_count(), weights);
+  EXPECT_EQ(shard.streamed_bytes(0, 0), 2 * weights);
   EXPECT_EQ(shard.flop(8, 1024, 0), 8 * (2 * weights * 1024 + 4.0 * 14 * 128 * (1024 * 1025) / 2));
   EXPECT_EQ(shard.streamed_bytes(64, 1024), 2 * weights + 64 * 1024 * 2 * 128 * 2);
 }
 
 TEST(LayerShardCounts, RanksAddUpToTheModelWithoutTheirPadding) {
   double weights = 0;
-  for (int rank = 0; rank < 2; ++rank) weights += small_shard(2, rank).weight_count();
+  for (int rank = 0; rank < 2; ++rank) weights += small_shard(2, rank).streamed_bytes(0, 0) / 2;
   const model::LlmShape model = small_shard(1, 0).model;
   EXPECT_EQ(2 * weights * static_cast<double>(model.layers.size()), model::flops_per_token(model).layers());
 }
@@ -173,14 +175,64 @@ TEST(LayerReference, TheRanksPartsOfTheExpertsAddUpToTheWhole) {
   }
 }
 
+TEST(Fusions, AreTheWholeOperationListInOrderAtItsSizes) {
+  int runnable = 0;
+  for (const model::LlmShape& model : model::builtin_models()) {
+    if (!model::layer_problem(model, 2).empty()) continue;
+    ++runnable;
+    const model::LayerShard shard(model, 2, 0, kernels::Element::bf16, 1);
+    const model::Lowering lowering(model, {}, {.tp = 2});
+    for (int group = model::Operation::kAfterLayers; group < std::ssize(model.layers.groups()); ++group) {
+      std::span<const model::Operation> left = lowering.operations_of(group);
+      for (const model::Fusion& fusion : shard.fusions_of_group(group)) {
+        for (const model::Operation& operation : fusion.operations) {
+          ASSERT_TRUE(!left.empty() && left.front().role == operation.role) << model.name;
+          left = left.subspan(1);
+        }
+        if (fusion.kind == model::Fusion::Kind::qkv) {
+          EXPECT_EQ(fusion.shape_of<model::Gemm>(model::Role::qkv).n, shard.qkv_width()) << model.name;
+        }
+        if (fusion.kind == model::Fusion::Kind::output) {
+          EXPECT_EQ(fusion.shape_of<model::Gemm>(model::Role::output).k, shard.attention_width()) << model.name;
+        }
+      }
+      EXPECT_TRUE(left.empty()) << model.name;
+    }
+  }
+  EXPECT_GT(runnable, 20);
+}
+
+TEST(StatedRouting, GivesTheBusiestExpertItsSkewAndEachTokenDistinctExperts) {
+  constexpr int kDraws = 4000;
+  for (const auto& [count, per_token, skew] :
+       {std::tuple(32, 4, 1.0), {32, 4, 3.0}, {32, 4, 8.0}, {8, 1, 8.0}, {3, 3, 1.0}}) {
+    const model::StatedRouting routing({.count = count, .per_token = per_token}, skew);
+    std::vector<double> loads(count);
+    for (int draw = 0; draw < kDraws; ++draw) {
+      const std::vector<int> experts = routing.experts_of(draw);
+      ASSERT_EQ(std::ssize(std::set(experts.begin(), experts.end())), per_token);
+      for (const int expert : experts) loads[expert] += 1.0 * count / per_token / kDraws;
+    }
+    EXPECT_NEAR(loads[0], skew, 0.15);
+    EXPECT_NEAR(std::ranges::max(loads), skew, 0.15);
+  }
+  EXPECT_THAT(model::skew_problem({.count = 32, .per_token = 4}, 8.5), HasSubstr("to 8"));
+  EXPECT_NE(model::skew_problem({.count = 32, .per_token = 4}, 0.5), "");
+  EXPECT_NE(model::skew_problem({}, 1), "");
+}
+
 TEST(LayerProblem, NamesWhatCannotBeRun) {
   const auto problem = [](const char* name, int tp = 1) { return model::layer_problem(model::named_model(name), tp); };
   EXPECT_EQ(problem("deepseek-v3", 16), "");
   EXPECT_THAT(problem("deepseek-v3:kv_rank=256"), HasSubstr("latent attention of other sizes"));
-  EXPECT_THAT(problem("deepseek-v3.2"), HasSubstr("sparse attention"));
-  EXPECT_THAT(problem("gptj"), HasSubstr("without a gate"));
+  EXPECT_THAT(problem("deepseek-v3.2"), HasSubstr("`index_query`"));
+  EXPECT_THAT(problem("gptj"), HasSubstr("`mixer_norm` (the norm before attention) as LayerNorm"));
+  EXPECT_THAT(problem("llama3-8b:gated_ffn=false"), HasSubstr("without a gate"));
+  EXPECT_THAT(problem("llama3-8b:output_bias=true"), HasSubstr("`output` (attention's output projection) with a bias"));
+  EXPECT_THAT(problem("llama3-8b:norms_per_layer=1"), HasSubstr("`up` (the FFN's first projection) at that place"));
+  EXPECT_THAT(problem("qwen3-30b-a3b:expert_input_size=512"), HasSubstr("`narrow`"));
   EXPECT_THAT(problem("llama3-8b:activation=gelu"), HasSubstr("SiLU"));
-  EXPECT_THAT(problem("llama3-8b:norms_per_layer=4"), HasSubstr("norms after"));
+  EXPECT_THAT(problem("llama3-8b:norms_per_layer=4"), HasSubstr("`output_norm` (a norm after attention)"));
   EXPECT_THAT(problem("llama3-8b:attention_gate=true"), HasSubstr("gated attention"));
   EXPECT_THAT(problem("llama3-8b:head_dim=80"), HasSubstr("head_dim of 80"));
   EXPECT_THAT(problem("qwen3-30b-a3b:router_groups=7,router_top_groups=4"), HasSubstr("groups"));

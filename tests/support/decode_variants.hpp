@@ -11,6 +11,37 @@ inline model::decode::Model tiny_model(const std::string& architecture, const st
   return model;
 }
 
+// Gives `change` a copy of each of a matrix's blocks, which `owner` then keeps.
+template <class Change>
+void change_blocks(model::decode::Model& owner, model::decode::Weights& weights, Change change) {
+  const auto kept = std::make_shared<std::pair<std::shared_ptr<const void>, std::string>>(owner.storage, weights.bytes);
+  for (std::size_t at = 0; at < kept->second.size(); at += model::layout_of(weights.type).block_bytes)
+    change(&kept->second[at]);
+  weights.bytes = kept->second;
+  owner.storage = kept;
+}
+
+// Random minima give each group of weights a large mean, and a small model then amplifies BF16's rounding several
+// times. Here each minimum is its group's scale, which centres the group on zero as quantising a trained model does.
+inline model::decode::Model centred_model(const model::LlmShape& shape, const std::string& mix) {
+  model::decode::Model model = reference::decode::plan_synthetic_model(shape, mix);
+  reference::decode::fill_synthetic_model(model, 3);
+  const auto centre = [&](model::decode::Weights& weights) {
+    if (weights.type != model::GgufType::q4_k && weights.type != model::GgufType::q5_k) return;
+    change_blocks(model, weights, [](char* block) {
+      for (int i = 4; i < 8; ++i) {
+        block[i + 4] = block[i];
+        block[i + 8] = static_cast<char>((block[i + 8] & 15) * 17);
+      }
+    });
+  };
+  centre(model.embedding);
+  for (model::decode::LayerWeights& layer : model.layers) {
+    for (const model::decode::LayerTensor& tensor : model::decode::layer_tensors(shape)) centre(layer.*tensor.member);
+  }
+  return model;
+}
+
 // A tiny F32 file of an architecture, with "plain", "linear", "yarn" or "llama3" RoPE.
 inline std::string variant_gguf(const std::string& architecture, const std::string& rope) {
   GgufWriter writer = gguf_of(tiny_model(architecture, "f32"));

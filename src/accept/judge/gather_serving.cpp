@@ -50,6 +50,8 @@ void identify_serving(const Clause& clause, const ServingCase& wanted, const rec
       screen.set_aside_for("dtype", fmt::format("it has dtype {}, not {}", in_quotes(stated), dtype->name));
     }
   }
+  if (record.conditions[record::condition::kRoutingSkew] > 1)
+    screen.lower_to(Standing::unproven, "its tokens were sent to fewer experts than an even spread visits");
   if (record.detail[record::detail::kFailuresUnknown]) {
     screen.lower_to(Standing::unproven, "it does not show that every request succeeded");
   }

@@ -86,6 +86,11 @@ std::optional<ClusterResult> measure_generation(const ClusterRequest& where, con
 
 std::optional<ClusterResult> measure_serving(const ClusterRequest& where, const GenerationRequest& request,
                                              const Arrivals& arrivals, const Listener& listener) {
+  if (request.routing_skew) {
+    throw InputError({"--routing-skew"},
+                     "it routes a token by its place in a batch, so a served reply could not be checked",
+                     "Leave it out, or run whole batches");
+  }
   const record::Conditions traffic =
       traffic_conditions(arrivals, requests_of(arrivals, request.input_tokens, request.output_tokens));
   return run_steps(where, listener, [&](const run::Job& job) {

@@ -150,10 +150,10 @@ Json workload_of(const GenerationRequest& request, const run::Job& job) {
   const std::int64_t gpus = request.gpus > 0 ? request.gpus : std::ssize(job.ranks());
   const std::int64_t pp = pipeline_stages_for(request, gpus);
   const model::ShardOptions options{request.kv_cache == "fp8" ? kernels::Element::e4m3 : kernels::Element::bf16,
-                                    request.is_expert_parallel};
+                                    request.is_expert_parallel, request.routing_skew};
   if (const std::string problem = model::options_problem(request.model, gpus / pp, options); !problem.empty()) {
     throw InputError({"--model"}, fmt::format("{} cannot be run so: {}", request.model.name, problem),
-                     "Leave out --kv or --expert-parallel");
+                     "Change or leave out --kv, --routing-skew or --expert-parallel");
   }
   const hardware::GpuSpec* gpu = hardware::builtin_gpus().find(job.ranks().front().device.name);
   // Quantised weights are multiplied in BF16.
@@ -165,6 +165,8 @@ Json workload_of(const GenerationRequest& request, const run::Job& job) {
           {"pp", pp},
           {"ep", request.is_expert_parallel ? gpus / pp : 1},
           {"kv_cache", request.kv_cache},
+          {"routing_skew", or_null(request.routing_skew)},
+          {"portable", request.is_portable},
           {"input_tokens", request.input_tokens},
           {"output_tokens", request.output_tokens},
           {"concurrencies", request.concurrencies},

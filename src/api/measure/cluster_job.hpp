@@ -36,7 +36,9 @@ struct GenerationRequest {
   Json source;  // How a worker finds the model again: {"model": a name}, {"weights": a GGUF file} or {"plan": a plan}.
   std::string dtype = "bf16";
   std::string kv_cache = "bf16";
-  bool is_expert_parallel = false;  // Each tensor-parallel rank has whole experts of its own.
+  bool is_expert_parallel = false;     // Each tensor-parallel rank has whole experts of its own.
+  std::optional<double> routing_skew;  // The busiest expert's load over the mean, in place of the router's choices.
+  bool is_portable = false;
   std::int64_t gpus = 1;
   std::int64_t pp = 0;  // Zero picks the fewest stages that the model allows.
   std::int64_t input_tokens = 1024;

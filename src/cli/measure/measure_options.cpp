@@ -34,6 +34,8 @@ std::vector<Option> generation_options() {
           {"--dtype", "Of the synthetic weights: bf16 (default), fp8, or a GGUF mix such as q4_k_m", "TYPE"},
           {"--kv", "bf16 (default) or fp8", "TYPE"},
           {"--expert-parallel", "Give each GPU whole experts, in place of a slice of every one"},
+          {"--routing-skew", "Route tokens so that the busiest expert has this many times the mean load", "X"},
+          {"--portable", "Use the kernels that every GPU has"},
           {"--gpus", "Split the model over this many; with fewer here, one rank's share runs as a bound", "N"},
           {"--pp", "Pipeline stages (default: the fewest that the model allows)", "N"},
           {"--input-tokens", "In each prompt (default 1024)", "N"},
@@ -51,6 +53,8 @@ api::GenerationRequest generation_request_from(const Arguments& arguments) {
       api::generation_of(arguments.text("--model").value_or("jirack-236b"), arguments.choice("--dtype", dtypes));
   request.kv_cache = arguments.choice("--kv", {"bf16", "fp8"}).value_or(request.kv_cache);
   request.is_expert_parallel = arguments.has("--expert-parallel");
+  request.routing_skew = arguments.number("--routing-skew", 1, 1024);
+  request.is_portable = arguments.has("--portable");
   request.gpus = arguments.integer("--gpus", 1, 16'384).value_or(0);
   request.pp = arguments.integer("--pp", 1, 1024).value_or(0);
   request.input_tokens = arguments.integer("--input-tokens", 1, 131'072).value_or(request.input_tokens);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/decode/device_model.hpp"
-#include "gpu/kernel.hpp"
+#include "engine/decode/step_state.hpp"
 #include "model/gguf/generation.hpp"
 
 namespace assay::engine::decode {
@@ -25,28 +25,22 @@ class Generator {
   void poison_logits() const { logits_.poison(); }
 
   // These wait for the steps.
-  std::vector<int> choices() const;
+  std::vector<int> choices() const { return state_.choices(request_.steps); }
   model::decode::Generation result() const;
   // Of the last run's time, by Operation. Each includes passing its output on.
   std::array<double, kernels::decode::kOperations> time_shares() const;
 
   const gpu::KernelCode& kernel() const { return kernel_; }
-  bool uses_ring() const { return params_.ring.size_bytes > 0; }
+  bool uses_ring() const { return kernel_.name() == kernels::decode::kDecodeStep.name; }
 
  private:
   void enqueue_steps(int first_position, int steps, std::span<const int> inputs) const;
 
-  const gpu::Device* device_;
-  kernels::decode::StepParams params_;
+  kernels::decode::Dimensions size_;
   model::decode::Request request_;
   gpu::Kernel<kernels::decode::StepParams> kernel_;
-  gpu::DeviceBuffer cache_;
-  gpu::DeviceBuffer rotations_;
-  gpu::DeviceBuffer exchanges_;
-  gpu::DeviceBuffer choices_;
+  StepState state_;
   gpu::DeviceBuffer logits_;
-  gpu::DeviceBuffer profile_;
-  gpu::LaunchShape launch_;
 };
 
 // The seeded ids that CacheFill::decoded runs through the model.

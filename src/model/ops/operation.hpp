@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 #include <variant>
 
 #include "model/shape/formats.hpp"
@@ -47,6 +49,51 @@ enum class Role {
   head,
   sample,
 };
+
+struct RoleName {
+  std::string_view name;
+  std::string_view meaning;
+};
+
+inline const RoleName& name_of(Role role) {
+  static constexpr auto kNames = std::to_array<RoleName>({
+      {"embed", "looking a token up"},
+      {"mixer_norm", "the norm before attention"},
+      {"qkv", "the projection to queries, keys and values"},
+      {"qk_norm", "the norm of queries and keys"},
+      {"compress", "the projection to latent vectors"},
+      {"latent_norm", "the norm of latent vectors"},
+      {"expand_query", "the projection from latent queries"},
+      {"expand_cache", "the projection from the latent cache"},
+      {"rotate", "RoPE"},
+      {"index_query", "the queries of sparse attention's indexer"},
+      {"index_key", "the keys of sparse attention's indexer"},
+      {"index_scores", "the scores of sparse attention's indexer"},
+      {"attend", "attention"},
+      {"convolve", "linear attention's convolution"},
+      {"recur", "linear attention's recurrence"},
+      {"output_gate", "the gate of gated attention"},
+      {"output", "attention's output projection"},
+      {"output_norm", "a norm after attention"},
+      {"ffn_norm", "the norm before the FFN"},
+      {"router", "the router's projection"},
+      {"choose_experts", "the choice of experts"},
+      {"narrow", "the projection to the experts' narrower space"},
+      {"widen", "the projection from the experts' narrower space"},
+      {"dispatch", "sending tokens to their experts"},
+      {"up", "the FFN's first projection"},
+      {"activate", "the FFN's activation"},
+      {"down", "the FFN's last projection"},
+      {"combine", "adding up the experts' results"},
+      {"down_norm", "a norm after the FFN"},
+      {"pass_on", "sending to the next pipeline stage"},
+      {"final_norm", "the norm before the head"},
+      {"head", "the projection to logits"},
+      {"sample", "the choice of a token"},
+  });
+  static_assert(kNames.size() == static_cast<std::size_t>(Role::sample) + 1);
+  return kNames[static_cast<std::size_t>(role)];
+}
 
 // [m, k] activations times [n, k] weights.
 struct Gemm {

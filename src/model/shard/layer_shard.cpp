@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
 #include <bit>
 #include <cmath>
 #include <optional>
@@ -13,7 +12,7 @@
 #include "kernels/attention/attention.hpp"
 #include "kernels/common/synthetic.hpp"
 #include "kernels/moe/moe.hpp"
-#include "model/ops/lowering.hpp"
+#include "model/shard/stated_routing.hpp"
 
 namespace assay::model {
 namespace {
@@ -21,38 +20,15 @@ namespace {
 constexpr int kWidthMultiple = 16;
 constexpr std::int64_t kWidestMatrix = 1 << 20;
 
-// Sums a figure over one layer of the rank's share, which is itself a model. It has no padding.
-template <class Figure>
-double sum_over_share(const LayerShard& shard, const Sequences& batch, Figure figure) {
-  const Attention attention{shard.heads, shard.kv_heads, shard.head_dim, shard.head_dim, shard.model.attention().reach};
-  const std::int64_t ffn_left = shard.model.dense_ffn().size - std::int64_t{shard.rank} * shard.ffn;
-  const DenseFfn ffn{std::clamp<std::int64_t>(ffn_left, 0, shard.ffn)};
-  Lowering share({.layers = {{attention, ffn}, 1}, .hidden_size = shard.hidden}, {});
-  share.lower(batch);
-  double total = 0;
-  for (const Operation& operation : share.operations_of(0)) total += static_cast<double>(operation.*figure);
-  return total;
-}
-
-// Each of these names what the engine would have to leave out or change, if anything.
+// The operations say what is multiplied, but not every detail of the arithmetic. Each of these names such a detail that
+// the engine would have to leave out or change, if any. It also sizes its buffers for one shape of each kind.
 std::string missing_feature(const FfnStyle& style) {
-  if (!style.gated) return "an FFN without a gate";
-  if (style.activation != Activation::silu) return "another activation than SiLU";
-  return style.bias ? "biases in its FFN" : "";
+  return style.activation == Activation::silu ? "" : "another activation than SiLU";
 }
 
 std::string missing_feature(const Attention& attention, const LlmShape& model) {
-  if (attention.reach.is_sparse()) return "sparse attention";
-  if (attention.gate) return "gated attention";
-  if (attention.output_bias) return "a bias after attention";
   if (attention.wide_qk_norm) return "a norm over all of its heads at once";
   if (attention.keys_are_values) return "one projection for keys and values";
-  if (attention.shares_cache) return "layers that share a cache";
-  if (attention.value_dim != attention.head_dim) return "keys and values of different sizes";
-  if (std::ranges::count(kernels::kAttentionHeadDims, attention.head_dim) == 0) {
-    return fmt::format("a head_dim of {} (not one of {})", attention.head_dim,
-                       fmt::join(kernels::kAttentionHeadDims, ", "));
-  }
   if (attention.qk_norm && !std::has_single_bit(static_cast<std::uint64_t>(attention.head_dim)))
     return "a per-head norm on a head_dim that is no power of two";
   Attention like_first = attention;
@@ -61,8 +37,6 @@ std::string missing_feature(const Attention& attention, const LlmShape& model) {
 }
 
 std::string missing_feature(const LatentAttention& attention, const LlmShape& model) {
-  if (attention.reach.is_sparse()) return "sparse attention";
-  if (attention.gate) return "gated attention";
   const std::int64_t unrotated = attention.head_dim - attention.rope_dim;
   const bool has_known_sizes = attention.kv_rank == kernels::kLatentRank &&
                                attention.rope_dim == kernels::kLatentRopeDim &&
@@ -73,10 +47,10 @@ std::string missing_feature(const LatentAttention& attention, const LlmShape& mo
   return first != nullptr && attention == *first ? "" : "attention of several shapes";
 }
 
-std::string missing_feature(const CompressedAttention&, const LlmShape&) { return "compressed attention"; }
-std::string missing_feature(const NoMixer&, const LlmShape&) { return "layers without attention"; }
-std::string missing_feature(const LinearAttention&, const LlmShape&) { return "linear attention"; }
-std::string missing_feature(const NoFfn&, const LlmShape&) { return "layers without an FFN"; }
+template <class Kind>
+std::string missing_feature(const Kind&, const LlmShape&) {
+  return "a layer that lacks attention or an FFN";
+}
 
 std::string missing_feature(const DenseFfn& ffn, const LlmShape& model) {
   return ffn == model.dense_ffn() ? missing_feature(ffn.style) : "FFNs of several shapes";
@@ -86,7 +60,6 @@ std::string missing_feature(const Experts& experts, const LlmShape& model) {
   if (experts.count > kernels::kMostRoutedExperts) return fmt::format("over {} experts", kernels::kMostRoutedExperts);
   if (experts.per_token > kernels::kMostChoicesPerToken)
     return fmt::format("over {} experts a token", kernels::kMostChoicesPerToken);
-  if (experts.input_size > 0) return "experts in a narrower space than hidden_size";
   if (experts.shared_gate && experts.shared_size > 0) return "a gate on its shared expert";
   if (const Router& router = experts.router; router.top_groups < router.groups) {
     const std::int64_t size = experts.count / router.groups;
@@ -101,12 +74,21 @@ std::string missing_feature(const Experts& experts, const LlmShape& model) {
 std::string missing_feature(const Layer& layer, const LlmShape& model) {
   const auto of_kind = [&](const auto& kind) { return missing_feature(kind, model); };
   if (std::string feature = std::visit(of_kind, layer.mixer); !feature.empty()) return feature;
-  if (std::string feature = std::visit(of_kind, layer.ffn); !feature.empty()) return feature;
-  if (model.norm_bias) return "LayerNorm";
-  if (layer.residual_streams > 0) return "hyper-connections";
-  if (layer.embedding_size > 0) return "an embedding in each layer";
-  if (layer.norms == 1) return "attention and the FFN side by side";
-  return layer.norms == 2 ? "" : "norms after attention and after the FFN";
+  return std::visit(of_kind, layer.ffn);
+}
+
+Lowering lower_for_engine(const LlmShape& model, int tp, kernels::Element weights, const ShardOptions& options) {
+  for (const std::string& problem : {layer_problem(model, tp), options_problem(model, tp, options)}) {
+    if (!problem.empty()) throw InputError(fmt::format("{} cannot be run on {} ranks: {}", model.name, tp, problem));
+  }
+  const auto name_of_type = [](kernels::Element type) { return type == kernels::Element::e4m3 ? "fp8" : "bf16"; };
+  return {model,
+          {weight_format(name_of_type(weights)), kv_format(name_of_type(options.cache))},
+          {.tp = tp, .ep = options.deals_out_experts ? tp : 1}};
+}
+
+int padded_width(std::int64_t width) {
+  return kernels::ceil_div(static_cast<int>(width), kWidthMultiple) * kWidthMultiple;
 }
 
 // A rank's run of one dimension of a matrix.
@@ -157,6 +139,7 @@ std::uint32_t tensor_key(std::uint32_t seed, int layer, LayerTensor tensor) {
 }
 
 std::string layer_problem(const LlmShape& model, std::int64_t tp) {
+  if (std::string problem = fuse(Lowering(model, {}).operations()).problem; !problem.empty()) return problem;
   for (const LayerGroup& group : model.layers.groups()) {
     if (const std::string feature = missing_feature(group.layer, model); !feature.empty())
       return fmt::format("it has {}, which assay's engine lacks", feature);
@@ -174,6 +157,9 @@ std::string layer_problem(const LlmShape& model, std::int64_t tp) {
 
 std::string options_problem(const LlmShape& model, std::int64_t tp, const ShardOptions& options) {
   if (options.cache != kernels::Element::bf16 && model.is_mla()) return "latent attention has a BF16 cache only";
+  if (options.routing_skew) {
+    if (std::string problem = skew_problem(model.experts(), *options.routing_skew); !problem.empty()) return problem;
+  }
   if (!options.deals_out_experts) return "";
   if (!model.is_moe()) return "it has no experts to deal out";
   return model.experts().count % tp == 0 ? ""
@@ -182,24 +168,43 @@ std::string options_problem(const LlmShape& model, std::int64_t tp, const ShardO
 
 LayerShard::LayerShard(const LlmShape& whole, int ranks, int own_rank, kernels::Element weight_type,
                        std::uint32_t weight_seed, const ShardOptions& chosen)
-    : model(whole), weights(weight_type), seed(weight_seed), tp(ranks), rank(own_rank), options(chosen) {
-  for (const std::string& problem : {layer_problem(model, tp), options_problem(model, tp, options)}) {
-    if (!problem.empty()) throw InputError(fmt::format("{} cannot be run on {} ranks: {}", model.name, tp, problem));
+    : model(whole),
+      weights(weight_type),
+      seed(weight_seed),
+      tp(ranks),
+      rank(own_rank),
+      options(chosen),
+      hidden(static_cast<int>(whole.hidden_size)),
+      lowering_(lower_for_engine(whole, ranks, weight_type, chosen)) {
+  for (int group = Operation::kAfterLayers; group < std::ssize(model.layers.groups()); ++group) {
+    FusedOperations fused = fuse(lowering_.operations_of(group));
+    if (!fused.problem.empty()) throw InputError(fmt::format("{} cannot be run: {}", model.name, fused.problem));
+    for (const Fusion& fusion : fused.fusions) take_sizes(fusion);
+    fusions_[group] = std::move(fused.fusions);
   }
-  hidden = static_cast<int>(model.hidden_size);
-  head_dim = static_cast<int>(latent() != nullptr ? latent()->kv_rank : model.attention().head_dim);
-  heads = static_cast<int>(model.layers[0].heads() / tp);
-  kv_heads = std::max(1, static_cast<int>(model.attention().kv_heads / tp));
   first_kv_head = static_cast<int>(rank * model.attention().kv_heads / tp);
-  const int expert_ranks = options.deals_out_experts ? tp : 1;
-  own_experts = static_cast<int>(model.experts().count / expert_ranks);
-  first_expert = rank % expert_ranks * own_experts;
-  const auto share_of = [&](std::int64_t width) {
-    return kernels::ceil_div(static_cast<int>(width), tp * kWidthMultiple) * kWidthMultiple;
-  };
-  ffn = share_of(model.dense_ffn().size);
-  shared_ffn = share_of(model.experts().shared_size);
-  expert_ffn = share_of(expert_ranks * model.experts().size);
+  first_expert = options.deals_out_experts ? rank * own_experts : 0;
+}
+
+void LayerShard::take_sizes(const Fusion& fusion) {
+  if (fusion.find(Role::attend) != nullptr) {
+    const auto& attend = fusion.shape_of<Attend>(Role::attend);
+    heads = static_cast<int>(attend.heads);
+    kv_heads = static_cast<int>(attend.kv_heads);
+    head_dim = static_cast<int>(attend.value_dim);
+  } else if (fusion.kind == Fusion::Kind::down) {
+    const bool is_shared = fusion.operations.front().part == Part::shared_experts;
+    (is_shared ? shared_ffn : ffn) = padded_width(fusion.shape_of<Gemm>(Role::down).k);
+  } else if (fusion.kind == Fusion::Kind::experts) {
+    own_experts = static_cast<int>(fusion.shape_of<ExpertGemm>(Role::down).experts);
+    expert_ffn = padded_width(fusion.shape_of<ExpertGemm>(Role::down).k);
+  }
+}
+
+Router LayerShard::router() const {
+  Router router = model.experts().router;
+  if (options.routing_skew) router.groups = router.top_groups = 0;
+  return router;
 }
 
 int LayerShard::qkv_width() const {
@@ -224,9 +229,9 @@ MatrixBlock LayerShard::block(int layer, LayerTensor tensor) const {
                      {rank * dense_width(layer), dense_width(layer),
                       has_experts(layer) ? model.experts().shared_size : model.dense_ffn().size});
   }
-  if (tensor == router) {
+  if (tensor == LayerTensor::router) {
     const std::int64_t experts = model.experts().count;
-    const Span expert_span{0, kernels::ceil_div(static_cast<int>(experts), kWidthMultiple) * kWidthMultiple, experts};
+    const Span expert_span{0, padded_width(experts), experts};
     return block_of(own_key, expert_span, model_span, tensor_key(seed, layer, ffn_gain));
   }
   MatrixBlock bias = block_of(own_key, {0, 1, 1}, tensor == query_bias ? query_span : kv_span);
@@ -252,20 +257,40 @@ MatrixBlock LayerShard::head_block(int layer, int head, LayerTensor tensor) cons
 }
 
 int LayerShard::window_tokens(int layer) const {
-  const Reach& reach = *layer_at(layer).reach();
-  return reach.is_window() ? static_cast<int>(reach.window_tokens) : kernels::kNoWindow;
+  for (const Fusion& fusion : fusions_of_layer(layer)) {
+    if (fusion.find(Role::attend) == nullptr) continue;
+    if (const std::int64_t tokens = fusion.shape_of<Attend>(Role::attend).window_tokens; tokens > 0)
+      return static_cast<int>(tokens);
+  }
+  return kernels::kNoWindow;
 }
 
-double LayerShard::weight_count() const { return sum_over_share(*this, {}, &Operation::matrix_parameters); }
+LayerWork LayerShard::work(std::span<const Sequences> batch,
+                           const std::function<bool(const Operation&)>& counts) const {
+  Lowering sized = lowering_;
+  sized.lower(batch);
+  LayerWork work;
+  for (const Operation& operation : sized.operations_of(0)) {
+    if (counts && !counts(operation)) continue;
+    work.flop += operation.flop;
+    work.cache_bytes += operation.cache_bytes;
+    if (const auto* gemm = operation.as<Gemm>())
+      work.matrix_bytes += gemm->weights.bits / 8 * operation.matrix_parameters;
+    if (operation.as<ExpertGemm>() != nullptr) work.expert_bytes += operation.held_bytes;
+  }
+  return work;
+}
 
 double LayerShard::flop(int sequences, int new_tokens, int cached_tokens) const {
-  const Sequences one{.cached_tokens = 1.0 * cached_tokens, .new_tokens = 1.0 * new_tokens};
-  return sequences * sum_over_share(*this, one, &Operation::flop);
+  const Sequences batch{1.0 * sequences, new_tokens > 1 ? Phase::prefill : Phase::decode, 1.0 * cached_tokens,
+                        1.0 * new_tokens};
+  return work({&batch, 1}).flop;
 }
 
 double LayerShard::streamed_bytes(int sequences, int context_tokens) const {
-  return weight_count() * kernels::element_bytes(weights) +
-         sequences * sum_over_share(*this, {.cached_tokens = 1.0 * context_tokens}, &Operation::cache_bytes);
+  const Sequences batch{.count = 1.0 * sequences, .cached_tokens = 1.0 * context_tokens};
+  const LayerWork all = work({&batch, 1});
+  return all.matrix_bytes + all.cache_bytes;
 }
 
 }  // namespace assay::model

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
 #include <string>
 
 #include "kernels/common/element.hpp"
-#include "model/shape/llm.hpp"
+#include "model/ops/lowering.hpp"
+#include "model/shard/fusion.hpp"
 
 // What the GPU's forward pass and its CPU reference must agree on: the split of a layer and its synthetic weights.
 namespace assay::model {
@@ -63,15 +67,25 @@ std::string layer_problem(const LlmShape& model, std::int64_t tp);
 
 struct ShardOptions {
   kernels::Element cache = kernels::Element::bf16;  // Or e4m3.
-  bool deals_out_experts = false;  // Each rank has whole experts of its own, in place of a run of every one.
+  bool deals_out_experts = false;      // Each rank has whole experts of its own, in place of a run of every one.
+  std::optional<double> routing_skew;  // Tokens then go where StatedRouting sends them.
+};
+
+// Sums over operations. Padding is not counted.
+struct LayerWork {
+  double flop = 0;
+  double matrix_bytes = 0;  // But for the routed experts,
+  double expert_bytes = 0;  // which these are, visited or not.
+  double cache_bytes = 0;
 };
 
 // Why a model that can be run cannot be run so, or nothing.
 std::string options_problem(const LlmShape& model, std::int64_t tp, const ShardOptions& options);
 
 // One tensor-parallel rank's share of a layer: whole heads, and a run of the FFN or of every expert. KV heads are
-// copied when there are more ranks than heads.
-struct LayerShard {
+// copied when there are more ranks than heads. Its sizes, its work and its launches all come from the operation list.
+class LayerShard {
+ public:
   // Throws InputError for a layer_problem. `weights` is bf16 or e4m3.
   LayerShard(const LlmShape& model, int tp, int rank, kernels::Element weights, std::uint32_t seed,
              const ShardOptions& options = {});
@@ -86,6 +100,13 @@ struct LayerShard {
 
   // Past the last layer they start again, for benchmarks that need more weights than the model has.
   const Layer& layer_at(int layer) const { return model.layers[layer % model.layers.size()]; }
+  std::span<const Fusion> fusions_of_layer(int layer) const {
+    return fusions_of_group(model.layers.group_of(layer % model.layers.size()));
+  }
+  // Also given Operation::kBeforeLayers or kAfterLayers.
+  std::span<const Fusion> fusions_of_group(int group) const { return fusions_.at(group); }
+  // A stated skew lifts the limit on a token's groups.
+  Router router() const;
   int window_tokens(int layer) const;  // Or kNoWindow.
   bool has_experts(int layer) const { return layer_at(layer).find<Experts>() != nullptr; }
   // Of the network that every token goes through. Zero for experts without a shared one.
@@ -105,10 +126,10 @@ struct LayerShard {
   bool has_fp8_cache() const { return options.cache == kernels::Element::e4m3; }
   bool is_fp8() const { return weights == kernels::Element::e4m3; }
 
-  // This rank's own work in the first layer, which must be dense and not latent. Padding is not counted.
-  double weight_count() const;
+  // Of the first layer, on the rank with the largest share: of the operations that `counts` picks, or of all.
+  LayerWork work(std::span<const Sequences> batch, const std::function<bool(const Operation&)>& counts = nullptr) const;
   double flop(int sequences, int new_tokens, int cached_tokens) const;
-  // The weights, and the BF16 keys and values of `context_tokens`.
+  // A dense layer's matrices, and the keys and values of `context_tokens`.
   double streamed_bytes(int sequences, int context_tokens) const;
 
   LlmShape model;
@@ -128,6 +149,12 @@ struct LayerShard {
   int ffn = 0;
   int shared_ffn = 0;
   int expert_ffn = 0;
+
+ private:
+  void take_sizes(const Fusion& fusion);
+
+  Lowering lowering_;
+  std::map<int, std::vector<Fusion>> fusions_;  // By group.
 };
 
 }  // namespace assay::model

@@ -16,6 +16,8 @@
 namespace assay::probes::cluster {
 namespace {
 
+constexpr std::size_t kSampledLogits = 64;
+
 using Passes = std::span<const Generator::Pass>;
 
 // Each is the slowest rank's.
@@ -46,7 +48,7 @@ class GenerationBench {
 
   void measure(int batch) {
     constexpr int kRepeats = 3;
-    const std::vector<Generator::Pass> passes = generator_.plan(batch);
+    const std::vector<Generator::Pass> passes = generator_.plan_fastest(batch);
     const auto prefills = static_cast<std::size_t>(std::ranges::count_if(passes, &Generator::Pass::is_prefill));
     const Passes prefill = Passes(passes).first(prefills);
     const Passes decode = Passes(passes).subspan(prefills);
@@ -62,6 +64,11 @@ class GenerationBench {
     like.detail = {{record::detail::kSynthetic, generator_.is_synthetic()},
                    {record::detail::kRequestsFailed, 0},
                    {"logits_sample", logits_sample_}};
+    if (decode.front().is_on_fast_path) {
+      const double error = fast_path_error(prefill, decode.front());
+      like.detail.note("fast_path_error", error);
+      is_right_ = is_right_ && error <= kSameLogitsTolerance;
+    }
     if (const auto routing = generator_.routing_of(decode.back())) {
       like.detail.note("visited_experts", routing->visited_experts);
       like.detail.note("routing_skew", routing->skew);
@@ -95,7 +102,8 @@ class GenerationBench {
     const std::vector<double> ends_s = run_phase(prefill);
     prefill_sensors_ = sensors_.summary(from_s, unix_seconds());
     check(prefill.back());
-    sample_logits(prefill.back());
+    // Lets two splits of one model be compared.
+    logits_sample_ = read_result(prefill.back(), kSampledLogits);
     std::vector<double> ttfts_s;
     for (std::size_t i = 0; i < prefill.size(); ++i)
       ttfts_s.insert(ttfts_s.end(), prefill[i].step.sequences, ends_s[i]);
@@ -113,13 +121,22 @@ class GenerationBench {
                 gpu::count_non_finite(device_, result.data(), result.size(), kernels::Element::bf16) == 0;
   }
 
-  // Lets two splits of one model be compared.
-  void sample_logits(const Generator::Pass& pass) {
+  std::vector<float> read_result(const Generator::Pass& pass, std::size_t most = SIZE_MAX) const {
     const auto result = generator_.result_of(pass);
-    std::vector<std::uint8_t> bytes(std::min<std::size_t>(128, result.size_bytes()));
+    std::vector<std::uint8_t> bytes(sizeof(std::uint16_t) * std::min(most, result.size()));
     device_.stream().copy(bytes.data(), result.data(), bytes.size());
     device_.synchronize();
-    logits_sample_ = reference::decode_elements(kernels::Element::bf16, bytes);
+    return reference::decode_elements(kernels::Element::bf16, bytes);
+  }
+
+  // Of the persistent kernel's first logits, against the batched kernels' for the same step.
+  double fast_path_error(Passes prefill, const Generator::Pass& first) {
+    run_phase(prefill);
+    run_phase({&first, 1});
+    const std::vector<float> fast = read_result(first);
+    const Generator::Pass batched = generator_.batched(first);
+    run_phase({&batched, 1}, run::kLongPhaseS);
+    return reference::relative_error(fast, read_result(batched));
   }
 
   // The worst of any rank.
@@ -207,7 +224,8 @@ class GenerationBench {
     for (record::Record& record : records) {
       if (record.id != record::Metric::serving_output_throughput) record.detail.erase_note("logits_sample");
       if (!is_right_)
-        record.withhold(record::Status::wrong_output, "a result was not finite, or changed between repeats");
+        record.withhold(record::Status::wrong_output,
+                        "a result was not finite, changed between repeats, or was not the batched kernels'");
       if (ranks_.rank() == ranks_.size() - 1) run::report_record(record);
     }
   }

@@ -48,8 +48,9 @@ engine::TransformerSetup setup_for(const model::LlmShape& model, const std::opti
   return {.model = stored ? stored->shape : model,
           .weights = text_at(workload, "dtype") == "fp8" ? kernels::Element::e4m3 : kernels::Element::bf16,
           .options = {text_at(workload, "kv_cache") == "fp8" ? kernels::Element::e4m3 : kernels::Element::bf16,
-                      workload.value("ep", 1) > 1},
+                      workload.value("ep", 1) > 1, number_at(workload, "routing_skew")},
           .placement = placement_of(workload, rank),
+          .kernels = workload.value("portable", false) ? engine::KernelSet::portable : engine::KernelSet::best,
           .stored = stored ? &*stored : nullptr};
 }
 
@@ -84,10 +85,18 @@ engine::TransformerSetup Generator::setup_of(const Json& workload, const std::op
   return setup;
 }
 
-std::vector<Generator::Pass> Generator::plan(int batch) {
+std::vector<Generator::Pass> Generator::plan_fastest(int batch) {
+  if (batch == 1 && !fast_path_) fast_path_ = engine::decode::FastPath::of(transformer_);
+  return plan_passes(batch, batch == 1 ? fast_path_.get() : nullptr);
+}
+
+std::vector<Generator::Pass> Generator::plan_passes(int batch, const engine::decode::FastPath* fast_path) {
   std::vector<Pass> passes;
   const auto add = [&](const engine::Step& step, double flop_per_sequence) {
-    passes.push_back({step, transformer_.plan(step), step.sequences * flop_per_sequence});
+    const bool is_fast = fast_path != nullptr && step.cached_tokens > 0;
+    passes.push_back(
+        {step, is_fast ? fast_path->plan(input_tokens_, step.cached_tokens - input_tokens_) : transformer_.plan(step),
+         step.sequences * flop_per_sequence, is_fast});
   };
   for (int first = 0; first < batch; first += sequences_per_prefill_) {
     add({std::min(sequences_per_prefill_, batch - first), input_tokens_, 0, first},
@@ -112,6 +121,10 @@ void Generator::copy_tokens(void* to, const void* from, int count) const {
 
 void Generator::enqueue(const Pass& pass) const {
   const engine::Step& step = pass.step;
+  if (pass.is_on_fast_path) {
+    if (step.cached_tokens == input_tokens_) copy_tokens(transformer_.tokens().data(), next_tokens_.data(), 1);
+    return engine::enqueue_all(pass.operations);
+  }
   const bool is_first = transformer_.is_first_stage();
   const bool is_last = transformer_.is_last_stage();
   const bool is_piped = placement_.pp > 1 && !is_alone_;

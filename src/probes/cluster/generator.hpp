@@ -2,11 +2,14 @@
 
 #include <optional>
 
-#include "engine/transformer.hpp"
+#include "engine/decode/fast_path.hpp"
 #include "probes/cluster/communicator.hpp"
 #include "probes/llm/moe_bench.hpp"
 
 namespace assay::probes::cluster {
+
+// Unrelated logits differ by 1.4. Rounding and near ties among experts add up over the layers to far less.
+inline constexpr double kSameLogitsTolerance = 0.5;
 
 // A `workload` is what api::workload_of makes.
 bool has_weights_in_file(const Json& workload);
@@ -24,6 +27,7 @@ class Generator {
     engine::Step step;
     engine::Operations operations;
     double flop = 0;  // Of the whole model.
+    bool is_on_fast_path = false;
     bool is_prefill() const { return step.cached_tokens == 0; }
   };
 
@@ -32,7 +36,11 @@ class Generator {
             const model::LlmShape& model, const Json& workload, bool is_alone);
 
   // The prefill, which gives each first token, and then a pass for each later token.
-  std::vector<Pass> plan(int batch);
+  std::vector<Pass> plan(int batch) { return plan_passes(batch, nullptr); }
+  // The same, but a lone sequence decodes on the persistent kernel where it can.
+  std::vector<Pass> plan_fastest(int batch);
+  // The same step on the batched kernels.
+  Pass batched(const Pass& pass) { return {pass.step, transformer_.plan(pass.step), pass.flop}; }
   void enqueue(const Pass& pass) const;
 
   // For finding what the all-reduces cost. The results are then wrong.
@@ -47,6 +55,7 @@ class Generator {
   std::optional<RoutingSpread> routing_of(const Pass& pass) const;
 
  private:
+  std::vector<Pass> plan_passes(int batch, const engine::decode::FastPath* fast_path);
   engine::TransformerSetup setup_of(const Json& workload, const std::optional<model::decode::Model>& stored);
   void copy_tokens(void* to, const void* from, int count) const;
 
@@ -63,6 +72,7 @@ class Generator {
   engine::Placement placement_;
   std::optional<Communicator> own_stage_;
   engine::Transformer transformer_;
+  std::unique_ptr<engine::decode::FastPath> fast_path_;
   gpu::DeviceBuffer prompts_;
   gpu::DeviceBuffer next_tokens_;
 };

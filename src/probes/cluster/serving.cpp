@@ -20,8 +20,6 @@ namespace {
 
 constexpr int kServingStepTokens = 8192;
 constexpr int kRecomputedRequests = 3;
-// Unrelated logits differ by 1.4. Rounding and near ties among experts add up over the layers to far less.
-constexpr double kRecomputedTolerance = 0.5;
 
 int longest_context(const schedule::Workload& workload, const model::LlmShape& model) {
   std::int64_t longest = 0;
@@ -69,7 +67,7 @@ class ServingBench {
     like.detail.set(record::detail::kHostStepS, executor.host_s() / static_cast<double>(outcome.steps));
     const double error = ranks_.greatest(recomputed_error(executor));
     like.detail.note("recomputed_error", error);
-    const bool is_right = error <= kRecomputedTolerance;
+    const bool is_right = error <= kSameLogitsTolerance;
     like.evidence = {record::Proof::pass, record::Proof::pass, is_right ? record::Proof::pass : record::Proof::fail};
     for (record::Record& record : figures(like, summary, power_of_all(sensors))) {
       if (!is_right)

@@ -24,20 +24,20 @@ int scatter_pages(engine::Batch& batch) {
   return count;
 }
 
-double visible_pairs(const engine::Batch& batch, int window_tokens) {
-  double pairs = 0;
-  for (const engine::Sequence& sequence : batch) {
-    for (int position = sequence.cached_tokens; position < sequence.context_tokens(); ++position)
-      pairs += std::min(position + 1, window_tokens);
-  }
-  return pairs;
-}
-
-double visible_cache_bytes(const engine::Batch& batch, const engine::AttentionShape& shape) {
-  double tokens = 0;
-  for (const engine::Sequence& sequence : batch)
-    tokens += std::min(sequence.cached_tokens, shape.window_tokens - 1) + sequence.new_tokens;
-  return tokens * 2 * shape.kv_heads * shape.key_bytes();
+record::Work attention_work(const model::LayerShard& shard, const engine::Batch& batch) {
+  const auto work_of = [&](const auto& lower) {
+    std::vector<model::Sequences> lowered(batch.size());
+    std::ranges::transform(batch, lowered.begin(), lower);
+    return shard.work(lowered, [](const model::Operation& operation) { return operation.role == model::Role::attend; });
+  };
+  // The kernel reads the new tokens' keys and values from the cache too, which the list counts as activations.
+  return {.flop = work_of([](const engine::Sequence& sequence) {
+                    return model::Sequences{1, sequence.new_tokens > 1 ? model::Phase::prefill : model::Phase::decode,
+                                            1.0 * sequence.cached_tokens, 1.0 * sequence.new_tokens};
+                  }).flop,
+          .bytes = work_of([](const engine::Sequence& sequence) {
+                     return model::Sequences{.cached_tokens = 1.0 * sequence.context_tokens()};
+                   }).cache_bytes};
 }
 
 AttentionBench::AttentionBench(const gpu::Device& device, const engine::AttentionShape& shape,
@@ -63,11 +63,10 @@ AttentionBench::AttentionBench(const gpu::Device& device, const engine::Attentio
   device.synchronize();
 }
 
-Trial AttentionBench::trial() const {
+Trial AttentionBench::trial(const record::Work& work) const {
   const bool is_decode = engine::tokens_in(batch_) == std::ssize(batch_);
   const double stream_bytes = is_decode ? 0 : 2.0 * static_cast<double>(queries_.size_bytes());
-  return {.work = {.flop = 4.0 * shape_.heads * shape_.head_dim * visible_pairs(batch_, shape_.window_tokens),
-                   .bytes = visible_cache_bytes(batch_, shape_) + stream_bytes},
+  return {.work = {.flop = work.flop, .bytes = work.bytes + stream_bytes},
           .reset = [this] { output_.poison(); },
           .enqueue = [this](int call) { engine::enqueue_all(plans_[call % plans_.size()]); },
           .check = [this] { return check(); },

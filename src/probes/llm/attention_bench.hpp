@@ -10,9 +10,8 @@ namespace assay::probes {
 // Gives each sequence the pages that it needs, scattered over the cache as a busy server's are. Returns their number.
 int scatter_pages(engine::Batch& batch);
 
-// The keys that a batch's queries see: summed over the queries, and over the sequences.
-double visible_pairs(const engine::Batch& batch, int window_tokens);
-double visible_cache_bytes(const engine::Batch& batch, const engine::AttentionShape& shape);
+// From the first layer's operations. The bytes are the keys and values that each sequence's last query sees.
+record::Work attention_work(const model::LayerShard& shard, const engine::Batch& batch);
 
 // One batch's attention on random queries and caches, ready to be timed and checked.
 class AttentionBench {
@@ -24,7 +23,7 @@ class AttentionBench {
   AttentionBench& operator=(const AttentionBench&) = delete;
 
   // Its work, calls, check and code. Samples must be whole rounds of the caches, since the last is checked.
-  Trial trial() const;
+  Trial trial(const record::Work& work) const;
 
  private:
   Fault check() const;

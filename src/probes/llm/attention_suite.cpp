@@ -22,7 +22,7 @@ struct AttentionCase {
 };
 
 struct AttentionRequest {
-  std::string model_name;
+  model::LayerShard shard;
   engine::AttentionShape shape;
   engine::KernelSet kernels = engine::KernelSet::best;
   bool is_prefill = true;
@@ -48,7 +48,7 @@ engine::Batch batch_for(const AttentionCase& each, bool is_prefill) {
 void describe_attention(Trial& trial, const AttentionRequest& request, const AttentionCase& each) {
   namespace condition = record::condition;
   trial.id = request.id();
-  trial.conditions = {{condition::kModel, request.model_name},
+  trial.conditions = {{condition::kModel, request.shard.model.name},
                       {condition::kDtype, "bf16"},
                       {condition::kBatch, each.sequences},
                       {request.is_prefill ? condition::kTokens : condition::kContext, each.tokens}};
@@ -72,14 +72,14 @@ void measure_attention(const ProbeContext& context, const AttentionRequest& requ
   constexpr double kMostCaches = 1024;
   constexpr int kPrefillCalls = 10;
   const engine::Batch batch = batch_for(each, request.is_prefill);
-  const double to_stay_cold = std::max(
-      2.0, std::ceil(12 * static_cast<double>(context.device.l2_bytes) / visible_cache_bytes(batch, request.shape)));
+  const record::Work work = attention_work(request.shard, batch);
+  const double to_stay_cold = std::max(2.0, std::ceil(12 * static_cast<double>(context.device.l2_bytes) / work.bytes));
   const bool is_cold = !request.is_prefill && !context.sampling.check_only;
   if (is_cold && to_stay_cold > kMostCaches)
     throw Unavailable("so small a cache would stay in L2; raise --batch or --length");
   const int caches = is_cold ? static_cast<int>(to_stay_cold) : 1;
   const AttentionBench bench(context.device, request.shape, request.kernels, batch, caches);
-  Trial trial = bench.trial();
+  Trial trial = bench.trial(work);
   describe_attention(trial, request, each);
   if (request.is_prefill) {
     trial.metric = Metric::flop_per_second;
@@ -130,8 +130,8 @@ std::vector<Probe> attention_probes(const Settings& settings) {
   }
   std::vector<Probe> probes;
   for (const bool is_prefill : {false, true}) {
-    const AttentionRequest request{shard.model.name, engine::attention_shape(shard, 0), read_kernel_set(settings),
-                                   is_prefill, attention_cases(settings, is_prefill)};
+    const AttentionRequest request{shard, engine::attention_shape(shard, 0), read_kernel_set(settings), is_prefill,
+                                   attention_cases(settings, is_prefill)};
     const auto run = [request](ProbeContext& context) {
       if (context.sampling.check_only) return measure_attention(context, request, {3, 200, true});
       for (const AttentionCase& each : request.cases) measure_attention(context, request, each);

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "gpu/fill.hpp"
+#include "model/shard/stated_routing.hpp"
 #include "reference/float_formats.hpp"
 
 namespace assay::probes {
@@ -22,6 +23,11 @@ reference::LayerToken token_on_gpu(const engine::LayerStack& stack, int layer, c
   if (shard.has_experts(layer)) {
     const std::size_t slots = shard.model.experts().per_token;
     result.experts = stack.experts().chosen().download<int>(slots, sizeof(int) * slots * token);
+    if (const auto skew = shard.options.routing_skew) {
+      result.allowed_experts =
+          model::StatedRouting(shard.model.experts(), *skew)
+              .experts_of(model::StatedRouting::draw_of(static_cast<int>(layer % shard.model.layers.size()), token));
+    }
   }
   return result;
 }

@@ -25,7 +25,7 @@ MoeBench::MoeBench(const gpu::Device& device, const model::LayerShard& shard, en
       plans_(layers) {
   fill_input(kernel_cache_, shard, input_);
   for (int layer = 0; layer < layers; ++layer) {
-    stack_.add_feed_forward(plans_[layer], layer, tokens, input_.data(), output_.data());
+    plans_[layer] = stack_.plan_feed_forward(layer, tokens, input_.data(), output_.data());
     engine::enqueue_all(plans_[layer]);
     const RoutingSpread own = routing_spread(stack_, tokens);
     spread_.visited_experts += own.visited_experts / layers;
@@ -36,14 +36,12 @@ MoeBench::MoeBench(const gpu::Device& device, const model::LayerShard& shard, en
 // The router's own work is timed and not counted, and neither is padding.
 Trial MoeBench::trial() const {
   const model::LayerShard& shard = stack_.shard();
-  const model::Experts& experts = shard.model.experts();
-  const auto weights_of = [&](std::int64_t width) {
-    return 3.0 * shard.hidden * static_cast<double>(width) / shard.tp;
-  };
-  const double expert = weights_of(experts.size);
-  const double shared = weights_of(experts.shared_size);
-  return {.work = {.flop = 2.0 * tokens_ * (static_cast<double>(experts.per_token) * expert + shared),
-                   .bytes = (spread_.visited_experts * expert + shared) * kernels::element_bytes(shard.weights)},
+  const model::Sequences batch{.count = 1.0 * tokens_};
+  const model::LayerWork work = shard.work({&batch, 1}, [](const model::Operation& operation) {
+    return operation.part == model::Part::routed_experts || operation.part == model::Part::shared_experts;
+  });
+  return {.work = {.flop = work.flop,
+                   .bytes = work.matrix_bytes + work.expert_bytes * spread_.visited_experts / shard.own_experts},
           .reset =
               [this] {
                 output_.poison();

@@ -25,7 +25,9 @@ int expert_layers_to_stay_cold(const gpu::Device& device, const model::LayerShar
   constexpr int kMostLayers = 256;
   const model::Experts& experts = shard.model.experts();
   const auto count = static_cast<double>(experts.count);
-  const double visited = count * (1 - std::pow(1 - static_cast<double>(experts.per_token) / count, tokens));
+  // A skewed step may visit as few as one token does.
+  const double visited = count * (1 - std::pow(1 - static_cast<double>(experts.per_token) / count,
+                                               shard.options.routing_skew > 1 ? 1 : tokens));
   const double expert_bytes = 3.0 * shard.hidden * shard.expert_ffn * kernels::element_bytes(shard.weights);
   const double layers = std::ceil(6 * static_cast<double>(device.l2_bytes) / (visited * expert_bytes));
   if (layers > kMostLayers) throw Unavailable("such small experts would stay in L2");
@@ -44,6 +46,7 @@ void measure_experts(const ProbeContext& context, const MoeRequest& request, int
                       {condition::kDtype, request.dtype()},
                       {condition::kTokens, tokens}};
   if (request.kernels == engine::KernelSet::portable) trial.conditions.set(condition::kKernels, "portable");
+  if (const auto skew = request.shard.options.routing_skew) trial.conditions.set(condition::kRoutingSkew, *skew);
   trial.metric = Metric::flop_per_second;
   trial.calls_per_sample = is_timed ? kernels::ceil_div(kLeastCalls, layers) * layers : 1;
   // Whichever roof is lower bounds it.
@@ -85,6 +88,10 @@ model::LlmShape read_expert_model(const Settings& settings) {
 
 std::vector<Probe> moe_probes(const Settings& settings) {
   const model::LlmShape model = read_expert_model(settings);
+  if (const std::string problem = model::options_problem(model, 1, {.routing_skew = settings.routing_skew});
+      !problem.empty())
+    throw InputError({"--routing-skew"}, fmt::format("{} cannot be run so: {}", model.name, problem),
+                     "Change it, or leave it out");
   const auto dtype = one_of(settings, &Settings::dtype, {"bf16", "fp8"});
   std::vector<std::int64_t> token_counts = within(settings, &Settings::batches, 1, 1 << 16);
   if (token_counts.empty()) token_counts = {1, 8, 128, 1024, 8192};
@@ -92,7 +99,8 @@ std::vector<Probe> moe_probes(const Settings& settings) {
   token_counts.erase(std::unique(token_counts.begin(), token_counts.end()), token_counts.end());
   std::vector<Probe> probes;
   for (const kernels::Element weights : {kernels::Element::bf16, kernels::Element::e4m3}) {
-    const MoeRequest request{{model, 1, 0, weights, 1}, read_kernel_set(settings), token_counts};
+    const MoeRequest request{
+        {model, 1, 0, weights, 1, {.routing_skew = settings.routing_skew}}, read_kernel_set(settings), token_counts};
     if (dtype && *dtype != request.dtype()) continue;
     const auto run = [request](ProbeContext& context) {
       // One size for each kernel.
@@ -112,17 +120,19 @@ std::vector<Probe> moe_probes(const Settings& settings) {
 }  // namespace
 
 Suite moe_suite() {
-  return {.name = "moe",
-          .summary = "One layer's mixture of experts: routing, grouped GEMMs and combining",
-          .options = {{"--model", "A mixture of experts (default: qwen3-30b-a3b)", "MODEL"},
-                      {"--dtype", "bf16 or fp8 (default: both)", "TYPE"},
-                      {.name = "--batch",
-                       .help = "Tokens in the step (default: 1,8,128,1024,8192)",
-                       .value_name = "N,...",
-                       .repeats = true},
-                      {"--portable", "Use the kernels that every GPU has"}},
-          .probes = moe_probes,
-          .in_default = false};
+  return {
+      .name = "moe",
+      .summary = "One layer's mixture of experts: routing, grouped GEMMs and combining",
+      .options = {{"--model", "A mixture of experts (default: qwen3-30b-a3b)", "MODEL"},
+                  {"--dtype", "bf16 or fp8 (default: both)", "TYPE"},
+                  {.name = "--batch",
+                   .help = "Tokens in the step (default: 1,8,128,1024,8192)",
+                   .value_name = "N,...",
+                   .repeats = true},
+                  {"--routing-skew", "Route tokens so that the busiest expert has this many times the mean load", "X"},
+                  {"--portable", "Use the kernels that every GPU has"}},
+      .probes = moe_probes,
+      .in_default = false};
 }
 
 }  // namespace assay::probes

@@ -27,7 +27,9 @@ void measure_gemms(const ProbeContext& context, const LayerRequest& request, int
                       {condition::kTp, shard.tp},
                       {condition::kTokens, tokens}};
   if (request.kernels == engine::KernelSet::portable) trial.conditions.set(condition::kKernels, "portable");
-  trial.work = {.flop = 2 * shard.weight_count() * tokens, .bytes = weight_bytes};
+  const model::Sequences batch{.count = 1.0 * tokens};
+  const auto is_gemm = [](const model::Operation& operation) { return operation.as<model::Gemm>() != nullptr; };
+  trial.work = {.flop = shard.work({&batch, 1}, is_gemm).flop, .bytes = weight_bytes};
   trial.calls_per_sample = layers * std::max(1, 8 / layers);
   trial.detail = {{record::detail::kSynthetic, true},
                   {record::detail::kCounting, "a layer's four GEMMs, with its norms, RoPE and residuals"},

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "model/gguf/decoder.hpp"
+#include "reference/layer_definition.hpp"
 
 namespace assay::reference::decode {
 
@@ -12,9 +12,6 @@ struct CachedContext {
   std::int64_t tokens = 0;
   std::span<const std::uint16_t> planes;
 };
-
-// The inputs of each GEMV: as they are, or rounded to 16-bit integers with a scale for each 256, as the GPU's are.
-enum class Inputs { exact, rounded };
 
 // The logits after each of `tokens`, which follow the cache's: [tokens][vocab_size].
 // All arithmetic is FP32, on dequantised weights; only the cache is rounded, to FP16.

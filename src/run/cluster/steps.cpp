@@ -71,6 +71,9 @@ Step generation_step(const std::vector<Rank>& ranks, const Json& workload) {
     step.conditions.set(field, workload.at(field.name).get<std::int64_t>());
   if (workload.value("ep", 1) > 1) step.conditions.set(record::condition::kEp, workload.value("ep", 1));
   if (text_at(workload, "kv_cache") == "fp8") step.conditions.set(record::condition::kKvCache, "fp8");
+  if (const auto skew = number_at(workload, "routing_skew"))
+    step.conditions.set(record::condition::kRoutingSkew, *skew);
+  if (workload.value("portable", false)) step.conditions.set(record::condition::kKernels, "portable");
   if (ranks.size() < needed) step.conditions.set(record::condition::kBound, true);
   step.groups[0].resize(ranks.size() < needed ? 1 : needed);
   return step;
