@@ -55,17 +55,18 @@ const char* yes_or_no(unsigned flag) { return flag != 0 ? "Yes" : "No"; }
 void add_repairs(nvmlDevice_t handle, GpuState& state) {
   constexpr std::array kActions = {"None", "Reset", "Reboot", "Drain P2P", "Drain and Reset"};
   static_assert(NVML_GPU_RECOVERY_ACTION_DRAIN_AND_RESET == kActions.size() - 1);
-  const auto values = nvml_fields(handle, {{.fieldId = NVML_FI_DEV_GET_GPU_RECOVERY_ACTION},
-                                           {.fieldId = NVML_FI_DEV_RETIRED_PENDING},
-                                           {.fieldId = NVML_FI_DEV_MEMORY_TEMP}});
-  if (values[0]) {
-    const auto action = static_cast<std::size_t>(*values[0]);
+  // Asked for alone, since driver 535 does not know this field.
+  if (const auto code = nvml_fields(handle, {{.fieldId = NVML_FI_DEV_GET_GPU_RECOVERY_ACTION}}).front()) {
+    const auto action = static_cast<std::size_t>(*code);
     state.conditions["GPU Recovery Action"] =
         action < kActions.size() ? kActions.at(action) : fmt::format("action {}", action);
   }
-  if (values[1]) state.conditions["Retired Pages Pending"] = yes_or_no(static_cast<unsigned>(*values[1]));
+  const auto values =
+      nvml_fields(handle, {{.fieldId = NVML_FI_DEV_RETIRED_PENDING}, {.fieldId = NVML_FI_DEV_MEMORY_TEMP}});
+  if (values[0]) state.conditions["Retired Pages Pending"] = yes_or_no(static_cast<unsigned>(*values[0]));
   // A card with no such sensor gives zero.
-  if (values[2] > 0) state.memory_temperature_c = values[2];
+  if (values[1] > 0) state.memory_temperature_c = values[1];
+
   nvmlEccSramErrorStatus_t sram{.version = nvmlEccSramErrorStatus_v1};
   if (succeeds(ASSAY_NVML(nvmlDeviceGetSramEccErrorStatus), handle, &sram))
     state.conditions["SRAM Threshold Exceeded"] = yes_or_no(sram.bThresholdExceeded);

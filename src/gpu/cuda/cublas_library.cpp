@@ -32,7 +32,10 @@ const CublasLt& CublasLt::get() {
 void check_cublas(cublasStatus_t status, std::string_view action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   const std::string message = fmt::format("cuBLASLt, {}: {}", action, CublasLt::get().GetStatusString(status));
-  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH) throw Unsupported(message);
+  // An older library calls an attribute invalid if it came later, as NVFP4's did in 12.8.
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH ||
+      status == CUBLAS_STATUS_INVALID_VALUE)
+    throw Unsupported(message);
   // It fails to start when another process holds the memory.
   if (status == CUBLAS_STATUS_ALLOC_FAILED || status == CUBLAS_STATUS_NOT_INITIALIZED) throw Unavailable(message);
   throw GpuFault(message);

@@ -14,10 +14,19 @@ void check_cuda(cudaError_t result, std::string_view action) {
   cudaGetLastError();
   const std::string message = fmt::format("{}: {} ({})", action, cudaGetErrorString(result), cudaGetErrorName(result));
   // Another process, the driver's age or the host's set-up: none says anything of the GPU's health.
-  constexpr std::array kNoFaults = {
-      cudaErrorMemoryAllocation,       cudaErrorDevicesUnavailable,   cudaErrorCallRequiresNewerDriver,
-      cudaErrorNoKernelImageForDevice, cudaErrorInvalidKernelImage,   cudaErrorNotSupported,
-      cudaErrorNotPermitted,           cudaErrorSystemDriverMismatch, cudaErrorSystemNotReady};
+  constexpr std::array kNoFaults = {cudaErrorMemoryAllocation,
+                                    cudaErrorDevicesUnavailable,
+                                    cudaErrorCallRequiresNewerDriver,
+                                    cudaErrorNoKernelImageForDevice,
+                                    cudaErrorInvalidKernelImage,
+                                    cudaErrorNotSupported,
+                                    cudaErrorNotPermitted,
+                                    cudaErrorSystemDriverMismatch,
+                                    cudaErrorSystemNotReady,
+                                    cudaErrorInsufficientDriver,
+                                    cudaErrorCompatNotSupportedOnDevice,
+                                    cudaErrorInvalidSource,
+                                    cudaErrorStreamCaptureUnsupported};
   if (std::ranges::count(kNoFaults, result) > 0) throw Unavailable(message);
   throw GpuFault(message);
 }
