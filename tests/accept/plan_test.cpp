@@ -111,5 +111,13 @@ TEST(Plan, TheManualsExampleIsOne) {
   EXPECT_EQ(parse_plan(manual.substr(start, manual.find("```", start) - start), "plans.md").criteria.size(), 2U);
 }
 
+TEST(PlanPorts, OnlyTheComputeOnesAreMeasured) {
+  const test::TempDir folder;
+  const std::string plan =
+      replace_all(fixture::small_plan(), "nics_per_node: 2", "ports: {compute: [mlx5_0, mlx5_3], storage: [mlx5_1]}");
+  EXPECT_EQ(load_plan(folder.write("plan.yaml", plan)).cluster.compute_ports(),
+            (std::vector<std::string>{"mlx5_0", "mlx5_3"}));
+}
+
 }  // namespace
 }  // namespace assay::accept

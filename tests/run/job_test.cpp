@@ -62,7 +62,7 @@ TEST(JobTask, DISABLED_Runs) {
                  return std::vector<std::string>{
                      "sh", "-c", kShellRank, std::to_string(own.rank), variable("JOB_FAULT"), variable("JOB_VICTIM")};
                }});
-  job.run({{"collectives", {record::RecordId::named("work")}, whole_job(job.ranks())}}, folder / "run.jsonl",
+  job.run({{StepKind::collectives, {record::RecordId::named("work")}, whole_job(job.ranks())}}, folder / "run.jsonl",
           record::RunWriter::Mode::create);
   const bool has_lost_task = !job.rendezvous().lost().empty();
   if (job.finish() && has_lost_task) std::_Exit(1);

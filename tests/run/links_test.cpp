@@ -183,6 +183,18 @@ TEST_F(Links, ADeadPortIsNamedAndShiftsNoOther) {
               testing::MatchesRegex("(-d mlx5_3 -i 1 [^\n]* --use_cuda=1 node[01]\n){2}"));
 }
 
+TEST_F(Links, PerftestsComplaintIsNeverTakenForAResult) {
+  for (const auto& [complaint, status] :
+       {std::pair{"Unable to init the socket connection", record::Status::skipped},
+        {"Failed status 12: transport retry counter exceeded", record::Status::faulted}}) {
+    folder.write("ib_write_bw", fmt::format("#!/bin/sh\necho {}\n", complaint));
+    std::filesystem::remove_all(folder.path("board"));
+    const record::Record record = measure().at(0);
+    EXPECT_EQ(record.id, record::Metric::rdma_write_bandwidth);
+    EXPECT_EQ(record.status, status);
+  }
+}
+
 TEST_F(Links, APortThatIsGoneOrWasNeverCabledIsNoFaultUnlessItWasNamed) {
   for (const Node& node : nodes) node.take_down("mlx5_0");
   std::filesystem::remove_all(nodes[0].folder_of("mlx5_3"));

@@ -147,6 +147,14 @@ void read_stages(const Yaml& stages, Plan& plan) {
 
 }  // namespace
 
+std::vector<std::string> Cluster::compute_ports() const {
+  std::vector<std::string> names;
+  for (const auto& [name, role] : port_roles) {
+    if (role == PortRole::compute) names.push_back(name);
+  }
+  return names;
+}
+
 Plan parse_plan(std::string bytes, const std::string& file) {
   if (record::looks_like_run(bytes))
     throw InputError({file}, "this is a run, not a plan", "Name the plan first; see `assay plans`");

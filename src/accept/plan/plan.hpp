@@ -32,6 +32,8 @@ struct Cluster {
   std::map<std::string, PortRole> port_roles;  // By device, such as mlx5_0. Empty unless the plan names them.
   std::int64_t gpus_per_domain = 0;            // In one NVLink domain, where that spans nodes.
 
+  // Empty unless the plan names them.
+  std::vector<std::string> compute_ports() const;
   std::int64_t gpus() const { return nodes * gpus_per_node; }
   std::int64_t nodes_per_domain() const { return std::clamp<std::int64_t>(gpus_per_domain / gpus_per_node, 1, nodes); }
 };

@@ -102,11 +102,12 @@ class Agenda {
                                     {{id},
                                      is_paired ? std::vector{largest} : run::size_sweep(largest),
                                      need.conditions[record::condition::kAlgorithm]});
-    } else if (id.group() == record::Group::p2p && std::ranges::count(fabric_, "peers", &run::Step::kind) == 0) {
+    } else if (id.group() == record::Group::p2p &&
+               std::ranges::count(fabric_, run::StepKind::peers, &run::Step::kind) == 0) {
       steps = run::peer_steps(job_.ranks());
     } else if (id == record::Metric::rdma_write_bandwidth) {
       steps = run::link_steps(job_.ranks(), size_bytes.value_or(0x1p23),
-                              need.conditions[record::condition::kMemory] == "gpu");
+                              need.conditions[record::condition::kMemory] == "gpu", plan_.cluster.compute_ports());
     }
     fabric_.insert(fabric_.end(), steps.begin(), steps.end());
   }

@@ -100,7 +100,7 @@ std::optional<ClusterResult> measure_serving(const ClusterRequest& where, const 
     if (step.conditions.has(record::condition::kBound))
       throw InputError({"--gpus"}, "one rank's share gives no bound on a queue's latency",
                        "Name the GPUs that are here");
-    step.kind = "serving";
+    step.kind = run::StepKind::serving;
     step.settings["arrivals"] = to_json(arrivals);
     step.conditions.update(traffic);
     return std::vector{step};

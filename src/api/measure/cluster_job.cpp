@@ -60,15 +60,15 @@ void work_on_gpu(const run::Assignment& assignment) {
   probes::cluster::configure_nccl(assignment);
   const Json& workload = member(assignment.settings, "workload");
   try {
-    if (assignment.kind == "collectives") return probes::cluster::measure_collectives(assignment);
-    if (assignment.kind == "peers") return probes::cluster::measure_peers(assignment);
-    if (assignment.kind == "serving") {
+    if (assignment.kind == run::StepKind::collectives) return probes::cluster::measure_collectives(assignment);
+    if (assignment.kind == run::StepKind::peers) return probes::cluster::measure_peers(assignment);
+    if (assignment.kind == run::StepKind::serving) {
       const Json& settings = assignment.settings;
       return probes::cluster::measure_serving(assignment, model_of_workload(settings),
                                               requests_of(arrivals_from_json(settings.at("arrivals")),
                                                           settings.at("input_tokens"), settings.at("output_tokens")));
     }
-    if (assignment.kind == "generation")
+    if (assignment.kind == run::StepKind::generation)
       return probes::cluster::measure_generation(assignment, model_of_workload(assignment.settings));
     probes::cluster::burn(assignment, workload.is_null() ? std::nullopt : std::optional(model_of_workload(workload)));
   } catch (const gpu::Unsupported& error) {
@@ -175,7 +175,7 @@ Json workload_of(const GenerationRequest& request, const run::Job& job) {
 
 void work_as_rank(const run::Assignment& assignment) {
   run::serve_as_rank([&] {
-    if (assignment.kind != "links") return work_on_gpu(assignment);
+    if (assignment.kind != run::StepKind::links) return work_on_gpu(assignment);
     run::measure_links(assignment, [](const record::Record& record) {
       run::report_record(record);
       run::report_progress();

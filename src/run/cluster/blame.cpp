@@ -45,7 +45,7 @@ std::vector<record::Record> blame(const Step& step, const Group& group, const st
     if (record.status == record::Status::skipped && worst.ending != Ending::unable)
       record.detail.set(record::detail::kCutOff, true);
   }
-  if (status_after(worst.ending) == record::Status::timed_out && group.size() > 1 && step.kind != "links") {
+  if (status_after(worst.ending) == record::Status::timed_out && group.size() > 1 && step.kind != StepKind::links) {
     record::Record& event = records.emplace_back(first.record(record::Metric::event_nccl_timeout));
     event.value = 1;
     event.unit = "count";

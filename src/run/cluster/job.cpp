@@ -127,7 +127,8 @@ void Job::run_step(const Step& step, record::RunWriter& writer, const std::files
     }
   }
   if (launch().task == 0)
-    print_note(fmt::format("Step {}: {} {}", steps_begun_, step.kind, record::describe_conditions(step.conditions)));
+    print_note(
+        fmt::format("Step {}: {} {}", steps_begun_, name_of(step.kind), record::describe_conditions(step.conditions)));
   std::optional<BurnLog> burn;
   if (step.is_burn()) {
     burn.emplace(writer, BurnLog::Places{file, file_of(setup_.metrics, launch().task), launch().task == 0},
@@ -144,7 +145,7 @@ void Job::run_step(const Step& step, record::RunWriter& writer, const std::files
   for (const Group& group : step.groups) {
     const std::vector<record::Record> records = blame(step, group, ranks_, outcomes);
     for (const record::Record& record : records) writer.append(record::to_json(record));
-    if (!records.empty()) print_warning(step.kind + ": " + records.front().reason);
+    if (!records.empty()) print_warning(fmt::format("{}: {}", name_of(step.kind), records.front().reason));
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/clock.hpp"
 #include "core/text.hpp"
+#include "health/rules.hpp"
 #include "import/import.hpp"
 #include "run/child_process.hpp"
 #include "run/cluster/board.hpp"
@@ -146,10 +147,26 @@ class LinkTests {
       output = output_of_client(words);
       board_.post(done, true);
     }
+    return result_in(output);
+  }
+
+  // perftest's complaints are records too, and none of them is a bandwidth.
+  record::Record result_in(const std::string& output) const {
     std::vector<record::Record> records = importing::import_text(output, "ib_write_bw").records;
-    if (records.empty())
-      return withheld(record::Status::skipped, "ib_write_bw gave no result: " + in_quotes(trim(output)));
-    return std::move(records.front());
+    for (const record::Record& record : records) {
+      const auto finding = health::finding_in(record);
+      if (finding && finding->severity == health::Severity::fault)
+        return withheld(record::Status::faulted, finding->what);
+    }
+    const auto result =
+        std::ranges::find(records, record::RecordId(record::Metric::rdma_write_bandwidth), &record::Record::id);
+    if (result != records.end()) return std::move(*result);
+    const std::string last_line(split(trim(output), '\n').back());
+    record::Record record =
+        withheld(record::Status::skipped, "ib_write_bw gave no result: " + in_quotes(trim(last_line)));
+    // The link may be why, so no other port may stand in for this one.
+    record.detail.set(record::detail::kCutOff, true);
+    return record;
   }
 
   const Assignment& assignment_;

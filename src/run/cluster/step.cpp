@@ -1,12 +1,18 @@
 #include "run/cluster/step.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 namespace assay::run {
 
+std::string_view name_of(StepKind kind) {
+  constexpr std::array<std::string_view, 6> kNames = {"collectives", "peers", "links", "generation", "serving", "burn"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
 record::Record Assignment::record(record::RecordId id) const {
-  return {.id = std::move(id), .conditions = conditions, .subject = subject, .probe = kind};
+  return {.id = std::move(id), .conditions = conditions, .subject = subject, .probe = std::string(name_of(kind))};
 }
 
 namespace {
@@ -49,13 +55,13 @@ Assignment assign(const Step& step, const Group& group, const Rank& rank, const 
     if (ranks[number].sharers > 1) assignment.conditions.set(record::condition::kSharedGpu, true);
   }
   assignment.settings["is_one_node"] = hosts.size() == 1;
-  if (step.kind == "peers") assignment.settings["gpu_indexes"] = gpu_indexes_on(rank.host, ranks);
-  if (step.kind == "links") assignment.settings["gpus"] = gpus_on(rank.host, ranks);
+  if (step.kind == StepKind::peers) assignment.settings["gpu_indexes"] = gpu_indexes_on(rank.host, ranks);
+  if (step.kind == StepKind::links) assignment.settings["gpus"] = gpus_on(rank.host, ranks);
   if (step.is_burn()) return assignment;
   // A mixed group must not pass as the GPU that one of its ranks happens to have.
   assignment.subject = {.hosts = {hosts.begin(), hosts.end()},
                         .name = names.size() == 1 ? *names.begin() : "several models of GPU"};
-  if (step.kind != "collectives") return assignment;
+  if (step.kind != StepKind::collectives) return assignment;
   assignment.conditions.update({{record::condition::kRanks, group.size()}, {record::condition::kNodes, hosts.size()}});
   if (group.size() == 2 && hosts.size() == 2) {
     assignment.subject.rail = group[0] - std::ranges::find(ranks, ranks[group[0]].host, &Rank::host)->number;

@@ -3,25 +3,30 @@
 #include <string>
 #include <vector>
 
+#include <string_view>
 #include "record/record.hpp"
 #include "run/cluster/ranks.hpp"
 
 namespace assay::run {
 
+enum class StepKind { collectives, peers, links, generation, serving, burn };
+
+std::string_view name_of(StepKind kind);
+
 // One piece of work, done by a fresh worker for each rank of each group. A fault ends only its own group.
 struct Step {
-  std::string kind;                   // "collectives", "peers", "links", "generation" or "burn".
+  StepKind kind = StepKind::collectives;
   std::vector<record::RecordId> ids;  // What is recorded as faulted, timed out or skipped if a group does not finish.
   Round groups;
   record::Conditions conditions;   // Of every record.
   Json settings = Json::object();  // Whatever else the worker needs.
 
-  bool is_burn() const { return kind == "burn"; }
+  bool is_burn() const { return kind == StepKind::burn; }
 };
 
 // What a worker is told: a step, and its own place in it.
 struct Assignment {
-  std::string kind;
+  StepKind kind = StepKind::collectives;
   std::vector<record::RecordId> ids;
   record::Conditions conditions;  // The step's, and for a group `ranks`, `nodes` and `shared_gpu`.
   Json settings;

@@ -34,7 +34,7 @@ std::vector<Step> collective_steps(const std::vector<Rank>& ranks, Reach reach, 
   std::vector<Step> steps;
   for (Round& round : rounds_of(ranks, reach)) {
     std::erase_if(round, [](const Group& group) { return group.size() < 2; });
-    if (!round.empty()) steps.push_back({"collectives", wanted.ids, std::move(round), conditions, settings});
+    if (!round.empty()) steps.push_back({StepKind::collectives, wanted.ids, std::move(round), conditions, settings});
   }
   return steps;
 }
@@ -42,8 +42,9 @@ std::vector<Step> collective_steps(const std::vector<Rank>& ranks, Reach reach, 
 std::vector<Step> peer_steps(const std::vector<Rank>& ranks) {
   Round firsts = each_node(ranks);
   for (Group& node : firsts) node.resize(1);
-  return {
-      {"peers", {record::Metric::p2p_bandwidth, record::Metric::p2p_latency, record::Metric::p2p_round_trip}, firsts}};
+  return {{StepKind::peers,
+           {record::Metric::p2p_bandwidth, record::Metric::p2p_latency, record::Metric::p2p_round_trip},
+           firsts}};
 }
 
 std::vector<Step> link_steps(const std::vector<Rank>& ranks, double size_bytes, bool from_gpu_memory,
@@ -53,13 +54,13 @@ std::vector<Step> link_steps(const std::vector<Rank>& ranks, double size_bytes, 
   std::vector<Step> steps;
   const Json settings = {{"ports", ports}};
   for (Round& round : partner_rounds(ranks))
-    steps.push_back({"links", {record::Metric::rdma_write_bandwidth}, std::move(round), conditions, settings});
+    steps.push_back({StepKind::links, {record::Metric::rdma_write_bandwidth}, std::move(round), conditions, settings});
   return steps;
 }
 
 Step generation_step(const std::vector<Rank>& ranks, const Json& workload) {
   const std::size_t needed = ranks_needed_by(workload);
-  Step step{"generation",
+  Step step{StepKind::generation,
             {record::Metric::serving_output_throughput},
             whole_job(ranks),
             {{record::condition::kGpus, needed}},
@@ -80,7 +81,7 @@ Step generation_step(const std::vector<Rank>& ranks, const Json& workload) {
 }
 
 Step burn_step(const std::vector<Rank>& ranks, double duration_s, double power_share, const Json& workload) {
-  Step step{"burn",
+  Step step{StepKind::burn,
             {record::Metric::burn_errors},
             whole_job(ranks),
             {{record::condition::kLoad, workload.is_null() ? "gemm" : "generation"},

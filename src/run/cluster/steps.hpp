@@ -26,7 +26,7 @@ std::vector<Step> collective_steps(const std::vector<Rank>& ranks, Reach reach, 
 std::vector<Step> peer_steps(const std::vector<Rank>& ranks);
 // `ports` names the compute ports, such as mlx5_0. Without any, each node finds its own.
 std::vector<Step> link_steps(const std::vector<Rank>& ranks, double size_bytes, bool from_gpu_memory,
-                             const std::vector<std::string>& ports = {});
+                             const std::vector<std::string>& ports);
 
 // `workload` holds model, dtype, tp, pp, input_tokens, output_tokens and concurrencies. With fewer ranks than tp x pp,
 // rank 0 runs its share alone, as a bound.

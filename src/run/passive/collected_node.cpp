@@ -9,6 +9,7 @@
 #include "import/collector.hpp"
 #include "import/files/listing.hpp"
 #include "import/files/unpack.hpp"
+#include "import/gpu/attached.hpp"
 #include "import/import.hpp"
 #include "import/scan.hpp"
 
@@ -159,7 +160,7 @@ NodeState read_collected_node(const std::vector<std::string>& paths) {
     const std::string& file = listing->source->file;
     state.run.header.devices = devices_in(node.records, file);
     if (listing->source->tool == "nvidia-smi") add_smi_extras(node.paths.at(file), file, state);
-    if (const auto attached = number_at(listing->detail.json(), "attached"); attached > listing->value) {
+    if (const auto attached = listing->detail[importing::kAttachedGpus]; attached > listing->value) {
       node.unread.push_back(health::make_finding(
           FindingKind::driver, fmt::format("{} lists {} of the {} attached GPUs", file, *listing->value, *attached)));
     }
