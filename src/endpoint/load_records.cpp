@@ -14,6 +14,7 @@ struct Tally {
   std::size_t errors = 0;
   std::size_t timeouts = 0;
   std::size_t short_replies = 0;
+  bool is_length_assumed = false;
   std::string first_problem;
   std::vector<double> input_tokens;
   std::vector<double> output_tokens;
@@ -35,6 +36,7 @@ struct Tally {
     }
     if (reply.prompt_tokens) input_tokens.push_back(*reply.prompt_tokens);
     if (reply.cached_tokens) cached_tokens = cached_tokens.value_or(0) + *reply.cached_tokens;
+    is_length_assumed = is_length_assumed || reply.is_length_assumed;
     output_tokens.push_back(tokens);
     ttft_s.push_back(reply.timing.first_token_s);
     latency_s.push_back(reply.total_s);
@@ -66,7 +68,7 @@ record::Record common_record(const Server& server, const Load& load, const LoadR
                    {record::detail::kShortReplies, tally.short_replies},
                    {record::detail::kCachedTokens, tally.cached_tokens},
                    {"api", server.use_chat ? "chat" : "completions"},
-                   {"duration_s", result.duration_s},
+                   {record::detail::kDurationS, result.duration_s},
                    {record::detail::kClock, "unix"},
                    {record::detail::kStartS, result.start_unix_s},
                    {record::detail::kEndS, result.start_unix_s + result.duration_s}};
@@ -87,6 +89,10 @@ class RecordList {
       record.withhold(record::Status::faulted,
                       fmt::format("errors {}, timeouts {}, short replies {}; the first: {}", tally_.errors,
                                   tally_.timeouts, tally_.short_replies, tally_.first_problem));
+    } else if (tally_.is_length_assumed && metric != record::Metric::serving_ttft) {
+      record.withhold(record::Status::skipped,
+                      "the server does not count tokens, and sent fewer chunks than were asked for, so the replies' "
+                      "length is unknown");
     } else if (!value) {
       record.withhold(record::Status::skipped,
                       fmt::format("{}, so the time between tokens is unknown", tally_.untimed));

@@ -44,6 +44,10 @@ Reply ReplyReader::finish(double asked_tokens) const {
   const auto with_text = std::ranges::count_if(chunks_, [](const Chunk& chunk) { return chunk.text_bytes > 0; });
   if (!chunks_.empty())
     reply.output_tokens = completion_tokens_.value_or(reached_limit_ ? asked_tokens : static_cast<double>(with_text));
+  // The limit may have been a lower one of the server's own.
+  constexpr double kLeastChunksPerToken = 0.95;
+  reply.is_length_assumed =
+      !completion_tokens_ && static_cast<double>(chunks_.size()) < kLeastChunksPerToken * reply.output_tokens;
   reply.timing = time_stream(chunks_, reply.output_tokens, reasoning_tokens_);
   return reply;
 }

@@ -21,6 +21,7 @@ struct Reply {
   std::optional<double> prompt_tokens;  // As the server counts them.
   std::optional<double> cached_tokens;
   double output_tokens = 0;
+  bool is_length_assumed = false;  // Neither a count nor the chunks bear out `output_tokens`.
   StreamTiming timing;
   double total_s = 0;
 };
@@ -34,7 +35,7 @@ class ReplyReader {
   const std::string& head() const { return head_; }
   bool saw_end_marker() const { return saw_end_marker_; }
 
-  // A server that sends no usage is believed when it says that it stopped at the limit of `asked_tokens`.
+  // A server that sends no usage and says that it stopped at a limit is taken to mean `asked_tokens`.
   Reply finish(double asked_tokens) const;
 
  private:

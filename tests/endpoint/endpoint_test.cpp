@@ -86,6 +86,17 @@ TEST(EndpointReply, ReadsReasoningEmptyChunksAndTheCache) {
   EXPECT_EQ(reply.cached_tokens, 16);
 }
 
+TEST(EndpointRecords, GiveNoRateForAReplyThatMayHaveMetTheServersOwnLimit) {
+  for (const int chunks : {50, 128}) {
+    ReplyReader reader;
+    for (int i = 0; i < chunks; ++i) reader.add("data: {\"choices\":[{\"text\":\" word\"}]}\n\n", 0.025 * (i + 1));
+    reader.add("data: {\"choices\":[{\"finish_reason\":\"length\"}]}\n\n", 0.025 * chunks);
+    const LoadResult result{.replies = {reader.finish(128)}, .duration_s = 0.025 * chunks};
+    for (const record::Record& record : load_records({}, {128, 1, 1}, result))
+      EXPECT_EQ(record.has_figure(), chunks == 128 || record.id == record::Metric::serving_ttft) << record.id.text();
+  }
+}
+
 TEST(EndpointRecords, GiveRatesAndPercentiles) {
   LoadResult result{.duration_s = 4};
   for (const double first_s : {0.1, 0.2, 0.6}) {
