@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include <utility>
 #include "core/stats.hpp"
 #include "core/text.hpp"
 #include "record/traits.hpp"
@@ -68,36 +69,83 @@ bool share_a_node(const std::vector<const record::Record*>& first, const std::ve
          });
 }
 
-// Each record with its join key, which counts repeats so that the nth matches the nth.
-std::vector<std::pair<std::string, const record::Record*>> keyed(const std::vector<const record::Record*>& records,
-                                                                 Rows rows, bool by_node) {
-  std::vector<std::pair<std::string, const record::Record*>> list;
-  std::map<std::string, int> repeats;
-  for (const record::Record* record : records) {
-    if (rows == Rows::headlines && !record::is_headline(*record)) continue;
-    const bool any_size = rows == Rows::headlines && record::is_ceiling(*record);
-    const std::string key =
-        record->id.text() + dump_json((any_size ? record::ceiling_conditions(*record) : record->conditions).json()) +
-        record::index_text(record->subject.from) + record::index_text(record->subject.to) +
-        (record::is_unsettled(*record) ? "unsettled" : "") + (by_node ? node_or_port_of(*record) + "#" : "");
-    list.emplace_back(key + std::to_string(repeats[key]++), record);
-  }
-  return list;
+std::string join_key(const record::Record& record, Rows rows, bool by_node) {
+  const bool any_size = rows == Rows::headlines && record::is_ceiling(record);
+  return record.id.text() + dump_json((any_size ? record::ceiling_conditions(record) : record.conditions).json()) +
+         record::index_text(record.subject.from) + record::index_text(record.subject.to) +
+         (record::is_unsettled(record) ? "unsettled" : "") + (by_node ? node_or_port_of(record) : "");
 }
 
-void join_records(const std::vector<const record::Record*>& first, const std::vector<const record::Record*>& second,
-                  Rows rows, double least_noise, std::vector<Difference>& differences) {
+// Bandwidth rises a little with the array's size. Another model gets other sizes, and one card's move with its free
+// memory.
+bool are_of_like_size(const record::Record& first, const record::Record& second) {
+  constexpr double kMostSizeRatio = 1.25;
+  const auto [least, most] = std::minmax({first.conditions[record::condition::kSizeBytes].value_or(0),
+                                          second.conditions[record::condition::kSizeBytes].value_or(0)});
+  return first.subject.name != second.subject.name || least == 0 || most <= kMostSizeRatio * least;
+}
+
+// Of records that repeat, the nth matches the nth.
+void join_records(std::vector<const record::Record*> first, std::vector<const record::Record*> second, Rows rows,
+                  double least_noise, std::vector<Difference>& differences) {
   const bool by_node = share_a_node(first, second);
-  const auto seconds = keyed(second, rows, by_node);
-  std::map<std::string, const record::Record*> unmatched(seconds.begin(), seconds.end());
-  for (const auto& [key, record] : keyed(first, rows, by_node)) {
-    const auto partner = unmatched.extract(key);
-    differences.push_back(partner ? difference_between(*record, *partner.mapped(), least_noise)
-                                  : Difference{.first = record, .change = Change::only_first});
+  for (auto* records : {&first, &second}) {
+    std::erase_if(*records, [&](const record::Record* record) {
+      return rows == Rows::headlines && !record::is_headline(*record);
+    });
   }
-  for (const auto& [key, record] : seconds) {
-    if (unmatched.contains(key)) differences.push_back({.second = record, .change = Change::only_second});
+  std::multimap<std::string, std::size_t> unmatched;
+  for (std::size_t i = 0; i < second.size(); ++i) unmatched.emplace(join_key(*second[i], rows, by_node), i);
+  for (const record::Record* record : first) {
+    const auto [begin, end] = unmatched.equal_range(join_key(*record, rows, by_node));
+    const auto partner =
+        std::find_if(begin, end, [&](const auto& each) { return are_of_like_size(*record, *second[each.second]); });
+    if (partner == end) {
+      differences.push_back({.first = record, .change = Change::only_first});
+      continue;
+    }
+    differences.push_back(difference_between(*record, *std::exchange(second[partner->second], nullptr), least_noise));
+    unmatched.erase(partner);
   }
+  for (const record::Record* record : second) {
+    if (record != nullptr) differences.push_back({.second = record, .change = Change::only_second});
+  }
+}
+
+using GpuPair = std::pair<const health::MeasuredGpu*, const health::MeasuredGpu*>;
+
+// A GPU that both runs have is paired with itself, so that one that has gone does not shift the rest.
+std::vector<GpuPair> pair_gpus(const std::vector<health::MeasuredGpu>& first,
+                               const std::vector<health::MeasuredGpu>& second) {
+  std::vector<GpuPair> pairs;
+  if (first.size() == 1 && !second.empty()) {
+    for (const health::MeasuredGpu& gpu : second) pairs.emplace_back(first.data(), &gpu);
+    return pairs;
+  }
+  std::map<std::string, std::size_t> positions;
+  for (const health::MeasuredGpu& gpu : first) {
+    positions.emplace(gpu.uuid, pairs.size());
+    pairs.emplace_back(&gpu, nullptr);
+  }
+  for (const health::MeasuredGpu& gpu : second) {
+    if (positions.contains(gpu.uuid)) pairs[positions[gpu.uuid]].second = &gpu;
+  }
+  std::size_t free = 0;
+  for (const health::MeasuredGpu& gpu : second) {
+    if (positions.contains(gpu.uuid)) continue;
+    while (free < pairs.size() && pairs[free].second != nullptr) ++free;
+    if (free == pairs.size()) pairs.emplace_back();
+    pairs[free].second = &gpu;
+  }
+  return pairs;
+}
+
+// "a, b and 3 more"
+std::string first_few(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostNamed = 8;
+  if (names.size() <= kMostNamed) return join(names, ", ");
+  return fmt::format("{} and {} more", join({names.begin(), names.begin() + kMostNamed}, ", "),
+                     names.size() - kMostNamed);
 }
 
 const record::Record& either_record(const Difference& difference) {
@@ -136,13 +184,12 @@ std::vector<Difference> compare_runs(const record::Run& first, const record::Run
                                      double least_noise) {
   const health::RunContents a = health::contents_of(first, {});
   const health::RunContents b = health::contents_of(second, {});
-  const auto records_of = [](const health::RunContents& contents, std::size_t gpu) {
-    return gpu < contents.gpus.size() ? contents.gpus[gpu].records : std::vector<const record::Record*>();
+  const auto records_of = [](const health::MeasuredGpu* gpu) {
+    return gpu != nullptr ? gpu->records : std::vector<const record::Record*>();
   };
   std::vector<Difference> differences;
-  for (std::size_t i = 0; i < std::max(a.gpus.size(), b.gpus.size()); ++i) {
-    join_records(records_of(a, a.gpus.size() == 1 ? 0 : i), records_of(b, i), rows, least_noise, differences);
-  }
+  for (const auto& [one, other] : pair_gpus(a.gpus, b.gpus))
+    join_records(records_of(one), records_of(other), rows, least_noise, differences);
   join_records(a.others, b.others, rows, least_noise, differences);
   return differences;
 }
@@ -172,9 +219,11 @@ Table comparison_table(const std::vector<Difference>& differences) {
                                          {"only in B", Tone::faint}}};
   std::set<std::int64_t> indices;
   std::set<std::string> places;
+  std::set<std::string> first_places;
   for (const Difference& difference : differences) {
     if (const auto index = either_record(difference).subject.index) indices.insert(*index);
     if (difference.second != nullptr) places.insert(node_or_port_of(*difference.second));
+    if (difference.first != nullptr) first_places.insert(node_or_port_of(*difference.first));
   }
   Table table{.columns = {{"node"},
                           {"GPU"},
@@ -189,20 +238,20 @@ Table comparison_table(const std::vector<Difference>& differences) {
     const record::Record& record = either_record(difference);
     const auto index = record.subject.index;
     const bool neither_has_figure = difference.change == Change::same && !record.has_figure();
-    table.rows.push_back(
-        {places.size() > 1 ? node_or_port_of(record) : "", indices.size() > 1 && index ? std::to_string(*index) : "",
-         record.id.text(), record::short_conditions(shared_conditions(difference)),
-         difference.first != nullptr ? record::result_text(*difference.first) : "",
-         difference.second != nullptr ? record::result_text(*difference.second) : "",
-         difference.ratio ? fmt::format("{:+.1f}%", 100 * (*difference.ratio - 1)) : "", share_text(difference.noise),
-         neither_has_figure ? Cell("") : wordings.at(static_cast<std::size_t>(difference.change))});
+    table.rows.push_back({places.size() > 1 || first_places.size() > 1 ? node_or_port_of(record) : "",
+                          indices.size() > 1 && index ? std::to_string(*index) : "", record.id.text(),
+                          record::short_conditions(shared_conditions(difference)),
+                          difference.first != nullptr ? record::result_text(*difference.first) : "",
+                          difference.second != nullptr ? record::result_text(*difference.second) : "",
+                          difference.ratio ? fmt::format("{:+.1f}%", 100 * (*difference.ratio - 1)) : "",
+                          share_text(difference.noise),
+                          neither_has_figure ? Cell("") : wordings.at(static_cast<std::size_t>(difference.change))});
   }
   drop_empty_columns(table);
   return table;
 }
 
 std::vector<std::string> take_unmatched(std::vector<Difference>& differences) {
-  constexpr std::size_t kMostIdsNamed = 8;
   std::vector<std::string> sentences;
   const auto is_lone = [](const Difference& each) { return each.first == nullptr || each.second == nullptr; };
   const auto has_lone = [&](const auto& test) {
@@ -213,17 +262,35 @@ std::vector<std::string> take_unmatched(std::vector<Difference>& differences) {
       has_lone([](const record::Record& record) { return record.detail.has(record::detail::kSettledS); }))
     sentences.emplace_back(
         "Sustained figures are not compared: those of assay 0.1.0 were taken before power had settled.");
+  std::map<std::string, std::set<Change>> sized;
+  for (const Difference& each : differences) {
+    const record::Record& record = either_record(each);
+    if (is_lone(each) && record::is_ceiling(record) && record.conditions.has(record::condition::kSizeBytes))
+      sized[join_key(record, Rows::headlines, false)].insert(each.change);
+  }
+  if (std::ranges::any_of(sized, [](const auto& each) { return each.second.size() > 1; }))
+    sentences.emplace_back(
+        "Bandwidth is not compared where the arrays differ in size, which alone can change it by 2%.");
   for (const auto& [change, run] : {std::pair{Change::only_first, "A"}, {Change::only_second, "B"}}) {
+    std::set<std::string> all_places;
+    std::set<std::string> places;
     std::vector<std::string> ids;
     for (const Difference& difference : differences) {
-      const std::string& id = either_record(difference).id.text();
-      if (difference.change == change && std::ranges::count(ids, id) == 0 && ids.size() <= kMostIdsNamed)
-        ids.push_back(id);
+      const record::Record* record = change == Change::only_first ? difference.first : difference.second;
+      if (record == nullptr) continue;
+      const std::string place = record::subject_label(record->subject);
+      all_places.insert(place);
+      if (difference.change != change) continue;
+      places.insert(place);
+      if (std::ranges::count(ids, record->id.text()) == 0) ids.push_back(record->id.text());
     }
-    if (ids.size() > kMostIdsNamed) ids.back() = "and others";
+    places.erase("");
+    const std::string where =
+        all_places.size() > 1 && !places.empty() ? ", of " + first_few({places.begin(), places.end()}) : "";
     const std::size_t count =
         std::erase_if(differences, [wanted = change](const Difference& each) { return each.change == wanted; });
-    if (count > 0) sentences.push_back(fmt::format("Only in {} ({}): {}.", run, count, join(ids, ", ")));
+    if (count > 0)
+      sentences.push_back(printable(fmt::format("Only in {} ({}){}: {}.", run, count, where, first_few(ids))));
   }
   return sentences;
 }

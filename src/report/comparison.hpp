@@ -29,8 +29,9 @@ struct Difference {
   Change change = Change::same;
 };
 
-// Joins on id and conditions, and pairs the runs' GPUs in order; a lone GPU in the first run is paired with each of the
-// second's. Among headlines, a ceiling matches whichever size or shape gave it.
+// Joins on id and conditions. GPUs are paired by UUID, and the rest in order; a lone GPU in the first run is paired
+// with each of the second's. Among headlines, a ceiling matches whichever shape gave it, and between models whichever
+// size.
 std::vector<Difference> compare_runs(const record::Run& first, const record::Run& second, Rows rows,
                                      double least_noise = kLeastNoise);
 

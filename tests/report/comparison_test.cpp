@@ -54,12 +54,30 @@ TEST(Comparison, NoticesALostOrMissingFigure) {
   EXPECT_EQ(change_between(run_with(100), test::empty_run()), Change::only_first);
 }
 
-TEST(Comparison, CeilingsMatchAcrossSizesButSweepPointsDoNot) {
+TEST(Comparison, BandwidthMatchesAcrossSizesOnlyIfTheyAreNearOrTheModelsDiffer) {
   const record::Run first = run_with(100);
   record::Run second = run_with(100);
-  second.records[0].conditions.set(record::condition::kSizeBytes, 2048);
+  second.records[0].conditions.set(record::condition::kSizeBytes, 1100);
   EXPECT_EQ(compare_runs(first, second, Rows::headlines).size(), 1);
   EXPECT_EQ(compare_runs(first, second, Rows::all).size(), 2);
+  second.records[0].conditions.set(record::condition::kSizeBytes, 2048);
+  auto differences = compare_runs(first, second, Rows::headlines);
+  EXPECT_EQ(differences.size(), 2);
+  EXPECT_TRUE(take_unmatched(differences).at(0).starts_with("Bandwidth is not compared"));
+  second.records[0].subject.name = "NVIDIA H200";
+  EXPECT_EQ(compare_runs(first, second, Rows::headlines).size(), 1);
+}
+
+TEST(Comparison, AGpuThatHasGoneIsNamedAndShiftsNoOther) {
+  record::Run first = test::empty_run();
+  for (const double value : {100, 200, 300})
+    test::add_figure(first, test::add_gpu(first), record::Metric::memory_read, value, "B/s").subject.host = "node7";
+  record::Run second = first;
+  second.records.erase(second.records.begin());
+  second.header.devices.erase(second.header.devices.begin());
+  auto differences = compare_runs(first, second, Rows::headlines);
+  EXPECT_EQ(take_unmatched(differences).at(0), "Only in A (1), of node7 GPU 0: memory.read.");
+  EXPECT_EQ(std::ranges::count(differences, Change::same, &Difference::change), 2);
 }
 
 TEST(Comparison, ALoneGpuIsTheReferenceForEachOfSeveral) {

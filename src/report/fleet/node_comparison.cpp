@@ -36,6 +36,11 @@ double deviation_from_gaps(const std::vector<double>& values) {
   return kToNormalDeviation * quantile(gaps, 0.25);
 }
 
+// A ceiling's probe chooses a shape for each GPU, which says nothing of the figure.
+record::Conditions conditions_to_follow(const record::Record& record) {
+  return record::is_ceiling(record) ? record.conditions.without(record::condition::kShape) : record.conditions;
+}
+
 NodeDifference node_difference(const std::string& host, const Difference& difference) {
   const record::Record& record = difference.second != nullptr ? *difference.second : *difference.first;
   record::Subject subject = record.subject;
@@ -43,8 +48,7 @@ NodeDifference node_difference(const std::string& host, const Difference& differ
   const auto figure = [](const record::Record* side) {
     return side != nullptr && side->has_figure() ? side->value : std::nullopt;
   };
-  const std::string conditions =
-      record::short_conditions(record::is_ceiling(record) ? record::ceiling_conditions(record) : record.conditions);
+  const std::string conditions = record::short_conditions(conditions_to_follow(record));
   return {host,
           record::subject_label(subject),
           subject.name,
@@ -75,9 +79,7 @@ void NodeFigures::add(const record::Run& run) {
     const bool has_address = device != nullptr && !device->pci_address.empty() && !subject.gpu.starts_with("MIG-");
     const std::string slot = has_address ? device->pci_address : subject.gpu;
     const std::string key =
-        fmt::format("{} {} {}", record.id,
-                    record::describe_conditions(record::is_ceiling(record) ? record::ceiling_conditions(record)
-                                                                           : record.conditions),
+        fmt::format("{} {} {}", record.id, record::describe_conditions(conditions_to_follow(record)),
                     slot.empty() ? record::describe_subject(subject) : record::index_text(subject.to));
     latest_[slot][key] = record;
   }
