@@ -147,8 +147,12 @@ class InventedFleet {
         for (std::size_t i = 0; i < lines.size(); ++i) {
           lines[i]["subject"] = to_json(record::device_subject(seen.host, device));
           for (const fleet::Reading& reading : seen.figures) {
-            if (reading.series == fleet::series_of(model_.records[i]) && record::is_headline(model_.records[i]))
-              lines[i]["value"] = reading.value;
+            const record::Record& recorded = model_.records[i];
+            if (reading.series != fleet::series_of(recorded) || !record::is_headline(recorded)) continue;
+            std::vector<double> samples = recorded.samples.timed;
+            for (double& sample : samples) sample *= reading.value / *recorded.value;
+            lines[i]["value"] = reading.value;
+            lines[i]["samples"]["timed"] = samples;
           }
           body += record::run_line(lines[i]);
         }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "health/contradictions.hpp"
 #include "health/diagnosis.hpp"
 
 namespace assay::api {
@@ -24,6 +25,8 @@ record::Run read_records(const std::string& path) {
 
 void warn_if_flawed(const record::Run& run, const Listener& listener) {
   for (const std::string& flaw : health::flaws_of(run)) listener.warning(run.file + ": " + flaw);
+  for (const health::Finding& finding : health::contradictions_in(run))
+    listener.warning(fmt::format("{}:{}: {}", run.file, finding.place.line, finding.what));
   for (const auto& [gpu, clamp] : health::clock_clamps(run))
     listener.warning(fmt::format("{}: on {}, {}, so its figures may be low", run.file, gpu, clamp));
 }

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/units.hpp"
+#include "health/contradictions.hpp"
 #include "health/diagnosis.hpp"
+#include "health/expectation.hpp"
 #include "health/gpu_count.hpp"
 #include "health/identity.hpp"
 #include "health/rules.hpp"
@@ -39,12 +40,6 @@ struct GpuFindings {
   }
 };
 
-double pcie_bandwidth(std::int64_t generation, std::int64_t lanes) {
-  constexpr std::array kLaneBandwidth = {0.25e9, 0.5e9, 0.985e9, 1.969e9, 3.938e9, 7.563e9};
-  return kLaneBandwidth.at(std::clamp<std::int64_t>(generation, 1, std::ssize(kLaneBandwidth)) - 1) *
-         static_cast<double>(lanes);
-}
-
 // An idle link drops to a lower generation, so a low one counts only if no transfer was too fast for it.
 std::optional<Finding> pcie_finding(const MeasuredGpu& gpu) {
   const record::PcieLink& link = gpu.inventory.pcie;
@@ -65,14 +60,6 @@ std::optional<Finding> pcie_finding(const MeasuredGpu& gpu) {
   if (!is_confirmed || link.generation >= link.max_generation) return std::nullopt;
   return make_finding(FindingKind::pcie_link, fmt::format("the PCIe link is at generation {} of {}{}", *link.generation,
                                                           *link.max_generation, proof));
-}
-
-std::optional<Finding> power_limit_finding(const record::Device& device) {
-  if (!device.power_limit_w || *device.power_limit_w >= 0.99 * device.power_limit_default_w.value_or(0))
-    return std::nullopt;
-  return make_finding(FindingKind::power_limit, fmt::format("the power limit is {}, under the default of {}",
-                                                            format_quantity(*device.power_limit_w, "W"),
-                                                            format_quantity(*device.power_limit_default_w, "W")));
 }
 
 // A record lists every reason that was seen even once, so its median readings must bear out one that can flicker.
@@ -160,7 +147,7 @@ std::vector<Finding> inventory_findings(const MeasuredGpu& gpu) {
   found.judge(record::Metric::gpu_row_remap_pending, device.row_remaps.pending);
   found.judge(record::Metric::gpu_rows_remapped, device.row_remaps.uncorrectable);
   found.add(pcie_finding(gpu));
-  found.add(power_limit_finding(device));
+  found.add(power_limit_finding(device.power_limit_w, device.power_limit_default_w));
   if (gpu.spec && !gpu.is_slice()) {
     found.add(architecture_finding(device.compute_capability, *gpu.spec));
     if (device.sm_count) found.add(sm_count_finding(static_cast<double>(*device.sm_count), *gpu.spec));
@@ -185,6 +172,7 @@ std::vector<Finding> findings_of(const record::Run& run, const hardware::GpuCata
   records.reserve(run.records.size());
   for (const record::Record& record : run.records) records.push_back(&record);
   std::vector<Finding> findings = findings_in(records);
+  std::ranges::move(contradictions_in(run), std::back_inserter(findings));
   for (const MeasuredGpu& gpu : gpus_of(run, catalogue))
     std::ranges::move(device_findings(gpu, run), std::back_inserter(findings));
   const bool is_listing_whole = std::ranges::count(findings, FindingKind::driver, &Finding::kind) == 0;

@@ -57,4 +57,7 @@ class Siblings {
 std::vector<Expectation> expectations_of(const record::Record& record, const MeasuredGpu& gpu, const KnownGpu* known,
                                          const Siblings& siblings);
 
+// Each way, less its encoding.
+double pcie_bandwidth(std::int64_t generation, std::int64_t lanes);
+
 }  // namespace assay::health

@@ -4,7 +4,9 @@
 
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "health/contradictions.hpp"
 #include "health/diagnosis.hpp"
+#include "record/checked_only.hpp"
 #include "record/traits.hpp"
 
 namespace assay::health {
@@ -41,6 +43,7 @@ void hold_to(Line& line, const Expectation& expectation) {
 
 // A GEMM needs a library that many sound nodes lack.
 bool is_missed_when_absent(const record::Record& record, const KnownGpu* known) {
+  if (record::is_checked_only(record)) return false;
   if (known != nullptr && known->figure_for(record) != nullptr) return true;
   return is_judged(record) && record.status == record::Status::skipped && record.id.group() != record::Group::gemm;
 }
@@ -88,6 +91,9 @@ Line judge_figure(const record::Record& record, const MeasuredGpu& gpu, const Kn
     return line;
   }
   for (const Expectation& expectation : expectations) hold_to(line, expectation);
+  if (line.grade == Grade::pass && contradiction_in(record)) {
+    return {.record = &record, .grade = Grade::inconclusive, .reason = "its samples do not bear it out"};
+  }
   if (line.grade <= Grade::pass) return line;
   line.reason = was_busy ? "it is low, but another process was using the GPU"
                          : line.reason + ". Likely cause: " + likely_cause(gpu, record);

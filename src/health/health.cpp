@@ -9,6 +9,8 @@
 #include "core/text.hpp"
 #include "health/device_findings.hpp"
 #include "health/figures.hpp"
+#include "health/throttling.hpp"
+#include "record/checked_only.hpp"
 #include "record/traits.hpp"
 
 namespace assay::health {
@@ -45,12 +47,17 @@ void summarise(GpuHealth& health) {
   parts.reserve(counts.size());
   for (const auto& [grade, count] : counts) parts.push_back(fmt::format("{} {}", count, name_of(grade)));
   health.summary = parts.empty() ? "" : join(parts, ", ") + ".";
+  const auto checked = std::ranges::count_if(health.gpu.records,
+                                             [](const record::Record* each) { return record::is_checked_only(*each); });
   if (was_compared(health)) {
     health.summary += " Judged by " + bases_of(health) + ".";
   } else if (health.known_good_source.empty() &&
-             std::ranges::any_of(health.gpu.records, [](const record::Record* each) { return is_judged(*each); })) {
+             std::ranges::any_of(health.gpu.records,
+                                 [](const record::Record* each) { return is_judged(*each) && each->has_figure(); })) {
     health.grade = std::max(health.grade, Grade::inconclusive);
     health.summary += " Nothing says what these figures should be; --known-good takes a run of a GPU that you trust.";
+  } else if (checked > 0) {
+    health.summary += fmt::format(" Outputs checked and right: {}. No timings were taken.", checked);
   } else {
     health.summary += " Nothing in this run was compared with an expected figure.";
   }
@@ -63,6 +70,11 @@ std::vector<Finding> take_findings_of(const MeasuredGpu& gpu, std::vector<Findin
   std::vector<Finding> taken(own.begin(), own.end());
   findings.erase(own.begin(), own.end());
   return taken;
+}
+
+void excuse_intended_cap(const MeasuredGpu& gpu, const KnownGpu& known, std::vector<Finding>& findings) {
+  if (!known.power_limit_w || gpu.inventory.power_limit_w < kSamePowerLimitShare * *known.power_limit_w) return;
+  std::erase_if(findings, [](const Finding& finding) { return finding.kind == FindingKind::power_limit; });
 }
 
 Json verdict_json(Grade grade, const std::string& id, const record::Subject& subject, const std::string& reason) {
@@ -106,7 +118,10 @@ std::vector<const record::Record*> RunHealth::misses() const {
   std::vector<const record::Record*> missed;
   for (const GpuHealth& judged : gpus) {
     for (const Line& line : judged.lines) {
-      if (line.basis && (line.grade == Grade::warn || line.grade == Grade::fail)) missed.push_back(line.record);
+      if (!line.basis || line.grade <= Grade::pass) continue;
+      // A neighbour that is at work costs far more than noise does, and would cost it again.
+      if (line.grade != Grade::inconclusive || line.record->value >= kFailUnder * *line.expected)
+        missed.push_back(line.record);
     }
   }
   return missed;
@@ -122,6 +137,7 @@ RunHealth assess(const record::Run& run, const References& references) {
     const KnownGpu* known = record::is_self_test(run) ? nullptr : references.known_good.find(gpu);
     GpuHealth judged{.findings = take_findings_of(gpu, health.findings),
                      .known_good_source = known == nullptr ? "" : known->source};
+    if (known != nullptr) excuse_intended_cap(gpu, *known, judged.findings);
     const bool was_busy = std::ranges::count(judged.findings, FindingKind::busy, &Finding::kind) > 0;
     for (const record::Record* record : gpu.records) {
       judged.lines.push_back(record::is_self_test(run) ? judge_status(*record)

@@ -1,11 +1,13 @@
 #include "health/known_good.hpp"
 
+#include <algorithm>
+#include <array>
 #include "core/embedded.hpp"
 #include "core/stats.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "core/yaml.hpp"
-#include "health/diagnosis.hpp"
+#include "health/device_findings.hpp"
 #include "health/expectation.hpp"
 #include "record/traits.hpp"
 
@@ -38,21 +40,35 @@ void add_known_gpus(const Yaml& document, KnownGood& known) {
     version->reject("this build reads version 1 of known-good figures", "Update assay");
   }
   for (const Yaml& entry : document.at("gpus").entries()) {
-    entry.allow_only({"source", "figures"});
+    entry.allow_only({"source", "power_limit", "figures"});
     KnownGpu gpu{.source = entry.at("source").text()};
+    if (const Yaml* limit = entry.find("power_limit"))
+      gpu.power_limit_w = parse_quantity_in(limit->text(), "W", limit->place);
     for (const Yaml& figure : entry.at("figures").items()) gpu.figures.push_back(read_known_figure(figure));
     known.by_name[name_key(entry.key)] = std::move(gpu);
   }
 }
 
-// The median over the run's GPUs of each name.
-void add_trusted_run(const record::Run& run, KnownGood& known) {
-  if (const auto clamps = clock_clamps(run); !clamps.empty()) {
-    throw InputError({run.file}, "this run cannot serve as known-good figures: " + clamps.begin()->second,
+// Figures that were held down or edited would pass a slow GPU, or fail a sound one.
+void refuse_if_spoilt(const record::Run& run) {
+  using enum FindingKind;
+  for (const Finding& finding : findings_of(run, {})) {
+    const bool spoils =
+        std::ranges::count(std::array{clamped_clock, throttling, busy, contradiction, test_failed}, finding.kind) > 0;
+    if (!spoils || finding.severity == Severity::note) continue;
+    throw InputError({run.file}, "this run cannot serve as known-good figures: " + finding.what,
                      "Give a run of a GPU that passes its own check");
   }
+}
+
+// The median over the run's GPUs of each name.
+void add_trusted_run(const record::Run& run, KnownGood& known) {
+  if (!record::is_self_test(run)) refuse_if_spoilt(run);
+  std::map<std::string, std::optional<double>> power_limits_w;
   std::map<std::string, std::map<std::string, std::vector<const record::Record*>>> ceilings;
   for (const MeasuredGpu& gpu : contents_of(run, {}).gpus) {
+    std::optional<double>& limit_w = power_limits_w[name_key(gpu.name)];
+    limit_w = std::max(limit_w, gpu.inventory.power_limit_w);
     for (const record::Record* record : gpu.records) {
       if (gpu.is_slice() || !is_judged(*record) || !record->has_figure() || *record->value <= 0 ||
           record::is_unsettled(*record))
@@ -66,7 +82,7 @@ void add_trusted_run(const record::Run& run, KnownGood& known) {
                      "Give a run of `assay measure` from a GPU that you trust");
   }
   for (const auto& [name, groups] : ceilings) {
-    KnownGpu& gpu = known.by_name[name] = {.source = "The run " + run.file};
+    KnownGpu& gpu = known.by_name[name] = {.source = "The run " + run.file, .power_limit_w = power_limits_w[name]};
     for (const auto& [key, records] : groups) {
       std::vector<double> values;
       for (const record::Record* record : records) values.push_back(*record->value);

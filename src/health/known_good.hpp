@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "health/measured_gpu.hpp"
 
 namespace assay::health {
@@ -21,6 +22,7 @@ struct KnownFigure {
 struct KnownGpu {
   std::string source;
   std::vector<KnownFigure> figures;
+  std::optional<double> power_limit_w;  // That the figures were measured under. A cap down to it is intended.
 
   const KnownFigure* figure_for(const record::Record& record) const;
 };

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <array>
 #include "health/expectation.hpp"
 
 namespace assay::health {
@@ -27,11 +28,8 @@ Expectations expect_of_host_link(const record::Record& record, const MeasuredGpu
   if (record.conditions[record::condition::kHostMemory] != "pinned" || !(link.max_generation >= 3) ||
       !(link.max_width > 0))
     return {};
-  // A lane of generation 3 carries 8 Gb/s, less its encoding, and each later one twice the last. Half the link's rate
-  // is what the next narrower or slower link could not reach.
-  const double rate =
-      std::ldexp(8e9 / 8 * 128 / 130, static_cast<int>(std::min<std::int64_t>(*link.max_generation, 8)) - 3) *
-      static_cast<double>(*link.max_width);
+  // Half the link's rate is what the next narrower or slower link could not reach.
+  const double rate = pcie_bandwidth(*link.max_generation, *link.max_width);
   return {{rate, Basis::physics, "the PCIe link's", {0.5, 0}}};
 }
 
@@ -100,6 +98,12 @@ std::vector<Expectation> physical_expectations(const record::Record& record, con
   if (limit == record::PhysicalLimit::memory_pins) return expect_of_memory(record, gpu);
   if (limit == record::PhysicalLimit::host_link) return expect_of_host_link(record, gpu);
   return limit == record::PhysicalLimit::arithmetic ? expect_of_arithmetic(record, gpu) : Expectations();
+}
+
+double pcie_bandwidth(std::int64_t generation, std::int64_t lanes) {
+  constexpr std::array kLaneBandwidth = {0.25e9, 0.5e9, 0.985e9, 1.969e9, 3.938e9, 7.563e9};
+  return kLaneBandwidth.at(std::clamp<std::int64_t>(generation, 1, std::ssize(kLaneBandwidth)) - 1) *
+         static_cast<double>(lanes);
 }
 
 }  // namespace assay::health

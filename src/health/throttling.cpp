@@ -73,4 +73,14 @@ std::optional<Finding> clamp_finding(const Occurrence& seen) {
                                   format_number(seen.samples, 9), format_number(seen.of_samples, 9)));
 }
 
+std::optional<Finding> power_limit_finding(std::optional<double> limit_w, std::optional<double> default_w) {
+  if (!limit_w || !default_w || *limit_w >= kSamePowerLimitShare * *default_w) return std::nullopt;
+  // The clock under load goes about as the square root of the power, so at 80% it nears the check's failing margin.
+  const double share = *limit_w / *default_w;
+  const Severity severity = share < 0.6 ? Severity::fault : share < 0.8 ? Severity::doubt : Severity::note;
+  return make_finding(FindingKind::power_limit, severity,
+                      fmt::format("the power limit is {}, under the default of {}", format_quantity(*limit_w, "W"),
+                                  format_quantity(*default_w, "W")));
+}
+
 }  // namespace assay::health

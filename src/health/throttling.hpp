@@ -14,6 +14,7 @@ inline constexpr std::array<std::string_view, 4> kHarmfulThrottles = {"hardware_
                                                                       "hardware_thermal", "power_brake"};
 
 inline constexpr double kNearThermalLimitC = 83;
+inline constexpr double kSamePowerLimitShare = 0.99;
 
 bool is_harmful_throttle(std::string_view reason);
 
@@ -48,5 +49,8 @@ bool is_clamped(const ClockReading& reading);
 double clamped_samples(const record::SensorHistory& history, double start_s, double end_s,
                        const record::Device& device);
 std::optional<Finding> clamp_finding(const Occurrence& seen);
+
+// A small cap saves power at little cost. Under a deep one the GPU cannot give the figures that it was sold with.
+std::optional<Finding> power_limit_finding(std::optional<double> limit_w, std::optional<double> default_w);
 
 }  // namespace assay::health

@@ -7,6 +7,7 @@
 
 #include "core/stats.hpp"
 #include "core/units.hpp"
+#include "record/checked_only.hpp"
 
 namespace assay::probes {
 namespace {
@@ -31,7 +32,7 @@ record::Record judge_samples(record::Record record, const std::optional<std::str
   if (fault) {
     record.withhold(record::Status::wrong_output, *fault);
   } else if (check_only) {
-    record.withhold(record::Status::skipped, "the output is right; --check-only takes no timings");
+    record.withhold(record::Status::skipped, std::string(record::kCheckedOnlyReason));
     record.samples = {};
   } else if (timed.empty() || !std::ranges::all_of(timed, [](double value) { return std::isfinite(value); })) {
     record.withhold(record::Status::faulted, "the timer gave no usable samples");

@@ -5,14 +5,15 @@
 
 #include <random>
 
+#include <functional>
 #include "accept/delivery.hpp"
-#include "accept/evidence/contradictions.hpp"
 #include "accept/evidence/near_copies.hpp"
 #include "accept/output/output.hpp"
 #include "core/file.hpp"
 #include "core/text.hpp"
 #include "record/run.hpp"
 #include "support/packed.hpp"
+#include "support/sample_run.hpp"
 
 namespace assay::accept::fixture {
 namespace {
@@ -76,22 +77,6 @@ TEST(Contradiction, AnEditedBusBandwidthOrThroughputIsADoubt) {
   }
 }
 
-TEST(Contradiction, AFigureMustFollowFromItsSamples) {
-  record::Record gemm{
-      .id = record::Metric::gemm_bf16, .unit = "FLOP/s", .samples = {.timed = {400, 700, 700, 700, 900}}};
-  for (const auto& [value, is_sound] : {std::pair{700.0, true}, {633.0, true}, {900.0, false}, {400.0, false}}) {
-    gemm.value = value;
-    EXPECT_EQ(contradiction_in(gemm).empty(), is_sound) << value;
-  }
-}
-
-TEST(Contradiction, NoRunFromRealHardwareHasOne) {
-  for (const char* name : {"results/h100.jsonl", "results/h200.jsonl"}) {
-    for (const record::Record& record : record::read_run(test::source_path(name)).records)
-      EXPECT_EQ(contradiction_in(record), "");
-  }
-}
-
 TEST(Copies, ALogWithOnlyItsHostChangedIsADoubt) {
   Delivery delivery;
   delivery.edit("node1/nccl.log", "26760 321.00 321.00 0 26760 321.00 321.00",
@@ -142,7 +127,8 @@ TEST(Copies, AmongManyHonestNodesOnlyTheEditedCopyIsFound) {
                  .subject = {.from = pair},
                  .source = record::Source(),
                  .value = (37001 + random() % 20) * 1e7,
-                 .unit = "B/s"});
+                 .unit = "B/s"},
+                Fingerprint::View::as_written);
     }
   }
   prints[150] = prints[40];
@@ -161,6 +147,45 @@ TEST(Copies, ARunClonedForAnotherGpuIsADoubt) {
   Delivery delivery;
   delivery.files = {{"a.jsonl", run}, {"b.jsonl", replace_all(run, uuid, "GPU-00000000")}};
   EXPECT_THAT(findings_in(delivery.judged()), Contains(HasSubstr("b.jsonl evidence.copy")));
+}
+
+TEST(Copies, ACloneIsFoundWhateverWasDoneToItsSamples) {
+  const record::Run run = record::read_run(test::source_path("results/h100-quick.jsonl"));
+  const std::vector<std::function<void(record::Record&)>> disguises = {
+      [](record::Record& each) { std::ranges::reverse(each.samples.timed); },
+      [](record::Record& each) { each.samples = {}; }, [](record::Record& each) { each.samples.timed = {*each.value}; },
+      [](record::Record& each) {
+        std::ranges::sort(each.samples.timed);
+        *each.value *= 1.0001;
+      }};
+  for (const auto& disguise : disguises) {
+    record::Run clone = run;
+    std::ranges::for_each(clone.records, disguise);
+    std::ranges::reverse(clone.records);
+    Delivery delivery;
+    delivery.files = {{"a.jsonl", test::stored_form(run)},
+                      {"b.jsonl", replace_all(test::stored_form(clone), run.header.devices[0].uuid, "GPU-0")}};
+    EXPECT_THAT(findings_in(delivery.judged()), Contains(HasSubstr(".jsonl evidence.copy")).Times(1));
+  }
+}
+
+TEST(Copies, AQuietKernelLogIsOfOneHostOnlyIfItsStampsAreFineEnoughToTell) {
+  const auto copies_among = [](std::string_view first_fraction, std::string_view second_fraction) {
+    const auto log = [](std::string_view host, int day, std::string_view fraction) {
+      return fmt::format(
+          "2026-03-0{1}T00:10:00+0000 {0} kernel: nvidia-uvm: Loaded the UVM driver\n"
+          "2026-03-0{1}T00:59:00{2}+0000 {0} kernel: burn starts\n"
+          "2026-03-0{1}T02:01:00+0000 {0} kernel: audit: rate limit set\n",
+          host, day, fraction);
+    };
+    Delivery delivery;
+    delivery.files = {{"a.log", log("gpu-a", 2, first_fraction)}, {"b.log", log("gpu-b", 3, second_fraction)}};
+    return std::ranges::count_if(findings_in(delivery.judged()),
+                                 [](const std::string& each) { return contains(each, "evidence.copy"); });
+  };
+  EXPECT_EQ(copies_among(".204817", ".204817"), 1);
+  EXPECT_EQ(copies_among(".204817", ".204818"), 0);
+  EXPECT_EQ(copies_among("", ""), 0);
 }
 
 TEST(Scale, LettingSpareFiguresGoChangesNoVerdict) {

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "record/run_writer.hpp"
+#include "record/traits.hpp"
 
 namespace assay::accept::fixture {
 
@@ -46,7 +47,11 @@ record::Record& InventedRun::at(const record::RecordId& id) {
 
 std::string InventedRun::text() const {
   std::string lines = record::run_line(to_json(header));
-  for (const record::Record& record : records) lines += record::run_line(record::to_json(record));
+  for (record::Record record : records) {
+    if (record.value && record.samples.timed.empty() && record::is_ceiling(record))
+      record.samples.timed = {*record.value};
+    lines += record::run_line(record::to_json(record));
+  }
   for (const record::Telemetry& sample : telemetry) lines += record::run_line(record::to_json(sample));
   return lines + ending;
 }

@@ -89,6 +89,8 @@ TEST_F(PassiveCheck, EachFaultOfAGpuIsNamedOnce) {
       {[](GpuState& g) { g.device.pcie.width = 8; }, "INCONCLUSIVE device.pcie"},
       {[](GpuState& g) { g.device.memory_bytes = std::int64_t{40} << 30; }, "FAIL device.memory"},
       {[](GpuState& g) { g.sensors.clock_events = record::throttle_bit("power_brake"); }, "FAIL device.throttling"},
+      {[](GpuState& g) { std::tie(g.device.power_limit_w, g.device.power_limit_default_w) = std::pair(200, 700); },
+       "FAIL device.power_limit"},
       {[](GpuState& g) { g.memory_temperature_c = 104; }, "FAIL device.temperature"},
       {[](GpuState& g) { g.links.nvlinks[4].is_up = false; }, "FAIL link.nvlink"},
       {[](GpuState& g) { g.links.nvlinks[4].counts.begin()->second = 1; }, "INCONCLUSIVE link.errors"},

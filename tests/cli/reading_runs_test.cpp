@@ -20,7 +20,7 @@ class ReadingRuns : public testing::Test {
   ReadingRuns() {
     record::Run run = test::sample_run();
     folder.write("good.jsonl", test::stored_form(run));
-    run.records[0].value = 2000e9;
+    test::set_figure(run.records[0], 2000e9);
     folder.write("slow.jsonl", test::stored_form(run));
   }
 
@@ -205,6 +205,30 @@ TEST(ManualPage, HasEachCommandWithItsOptions) {
   const std::string page = test::run_assay({"man"}).out;
   EXPECT_THAT(page, HasSubstr("assay roofline RUN"));
   EXPECT_THAT(page, HasSubstr("\\-\\-fail\\-under SHARE"));
+}
+
+TEST_F(ReadingRuns, NoCommandTrustsAnEditedFigure) {
+  record::Run run = test::sample_run();
+  test::set_figure(run.records[0], 2000e9);
+  run.records[0].value = 3200e9;
+  folder.write("edited.jsonl", test::stored_form(run));
+  folder.write("node/edited.jsonl", test::stored_form(run));
+  folder.write("kernels.csv", "name,time_us,bytes,flops\ncopy,400,1e9,0\n");
+  const std::vector<std::vector<std::string>> gates = {
+      {"show", "--gate", "edited.jsonl"},
+      {"show", "--gate", "node"},
+      {"compare", "--gate", "good.jsonl", "edited.jsonl"},
+      {"compare", "--gate", "edited.jsonl", "good.jsonl"},
+      {"compare", "--gate", "good.jsonl", "node"},
+      {"roofline", "edited.jsonl", "kernels.csv", "--fail-under", "50%"}};
+  for (const auto& words : gates) {
+    const test::Outcome outcome = assay(words);
+    EXPECT_EQ(outcome.exit_code, 3) << join(words, " ");
+    EXPECT_THAT(outcome.out + outcome.err, HasSubstr("contradicts")) << join(words, " ");
+  }
+  EXPECT_THAT(assay({"show", "good.jsonl", "--known-good", "edited.jsonl"}).err, HasSubstr("cannot serve"));
+  EXPECT_EQ(assay({"roofline", "good.jsonl", "kernels.csv", "--fail-under", "50%"}).exit_code, 0);
+  EXPECT_EQ(assay({"roofline", "slow.jsonl", "kernels.csv", "--fail-under", "50%"}).exit_code, 3);
 }
 
 }  // namespace

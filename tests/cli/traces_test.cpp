@@ -16,7 +16,7 @@ using testing::HasSubstr;
 std::string recorded_trace(const std::string& name) { return test::source_path("tests/traces/" + name + ".json.gz"); }
 
 test::Outcome under_datasheet(std::vector<std::string> words) {
-  words.insert(words.begin(), {"roofline", "--gpu", "h100"});
+  words.insert(words.begin(), {"roofline", "--gpu", "h200"});
   return test::run_assay(words);
 }
 
@@ -87,6 +87,13 @@ TEST(RecordedTraces, UnknownWorkPassesNoGate) {
   EXPECT_EQ(under_datasheet({recorded_trace("operators"), "--only", "sin", "--fail-under", "1%"}).exit_code, 3);
 }
 
+TEST(RecordedTraces, AnotherGpusRoofsPassNoGate) {
+  EXPECT_EQ(
+      test::run_assay({"roofline", "--gpu", "h100", recorded_trace("train"), "--only", "mm", "--fail-under", "10%"})
+          .exit_code,
+      3);
+}
+
 TEST(RecordedTraces, RefusalsSayWhatToDo) {
   const test::TempDir folder;
   const std::string whole = read_file(recorded_trace("train"));
@@ -107,7 +114,7 @@ TEST(RecordedTraces, ATritonReportIsHeldToTheDramRoof) {
   const Json placed = under_datasheet({test::source_path("tests/traces/perf_report.csv"), "--json"}).json();
   ASSERT_EQ(placed["kernels"].size(), 6U);
   EXPECT_EQ(placed["kernels"][1]["name"], "Sin size=4194304");
-  EXPECT_DOUBLE_EQ(placed["kernels"][1]["share"].get<double>(), placed["kernels"][1]["value"].get<double>() / 3.35e12);
+  EXPECT_DOUBLE_EQ(placed["kernels"][1]["share"].get<double>(), placed["kernels"][1]["value"].get<double>() / 4.8e12);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "fleet/status/trend.hpp"
+#include "support/sample_run.hpp"
 #include "test_fleet.hpp"
 
 namespace assay::fleet {
@@ -25,6 +26,16 @@ TEST(FleetTrend, FindsStepsAndDriftsOfAnyAgeAndNothingInNoise) {
     EXPECT_FALSE(find_loss(noisy_track(random, 2 + trial % 60, 0.014, [](int) { return 1; }), {0.014}))
         << "trial " << trial;
   }
+}
+
+TEST(FleetTrend, ASmallStepInANoisyFigureShowsInTime) {
+  std::mt19937 random(5);
+  int found = 0;
+  for (int trial = 0; trial < 200; ++trial) {
+    found += find_loss(noisy_track(random, 52, 0.018, [](int i) { return i < 26 ? 1 : 0.97; }), {0.018}) ? 1 : 0;
+    EXPECT_FALSE(find_loss(noisy_track(random, 52, 0.018, [](int) { return 1; }), {0.018})) << "trial " << trial;
+  }
+  EXPECT_GT(found, 130);
 }
 
 TEST(FleetTrend, ALossAfterAGainCountsAndOneThatHasPassedDoesNot) {
@@ -101,7 +112,7 @@ TEST(FleetFigures, SettledFiguresAreNotSetAgainstTheFirstReleasesUnsettledOnes) 
       record::Record& figure = run.records[1];
       figure.conditions.set(record::condition::kTiming, record::Timing::sustained);
       if (check >= 28 || was_settled) figure.detail.set(record::detail::kSettledS, 5);
-      if (check >= 28) *figure.value *= 0.96;
+      if (check >= 28) test::set_figure(figure, 0.96 * *figure.value);
       fleet.write(run);
     }
     fleet.add_all();

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "record/checked_only.hpp"
 #include "support/errors.hpp"
 #include "support/paths.hpp"
 #include "support/sample_run.hpp"
@@ -40,7 +41,7 @@ TEST_F(Health, WarnsFiveAndFailsTenPerCentUnder) {
                                         {2849, Grade::warn},
                                         {2701, Grade::warn},
                                         {2699, Grade::fail}}) {
-    read.value = gb_per_s * 1e9;
+    test::set_figure(read, gb_per_s * 1e9);
     EXPECT_EQ(first_line().grade, grade) << gb_per_s;
     EXPECT_EQ(judged().is_healthy(), grade != Grade::fail);
   }
@@ -100,7 +101,7 @@ TEST_F(Health, AMissCountsOnlyIfItRepeats) {
     return assess(record::parse_run(test::stored_form(both), "run"), round_references()).grade;
   };
   EXPECT_EQ(after(repeat), Grade::fail);
-  repeat.value = 3000e9;
+  test::set_figure(repeat, 3000e9);
   EXPECT_EQ(after(repeat), Grade::pass);
   repeat.withhold(record::Status::skipped, "no memory");
   EXPECT_EQ(after(repeat), Grade::fail);
@@ -239,6 +240,44 @@ TEST(HardwareXid, FailsTheGpu) {
   EXPECT_NE(assess(run, {}).grade, Grade::fail);
   run.records.back().conditions.set(record::condition::kCode, 79);
   EXPECT_EQ(assess(run, {}).grade, Grade::fail);
+}
+
+TEST_F(Health, AFigureThatItsSamplesDoNotBearOutNeverPasses) {
+  record::Record& read = add_read(2000);
+  read.value = 3100e9;
+  for (const bool has_samples : {true, false}) {
+    if (!has_samples) read.samples = {};
+    EXPECT_EQ(first_line().grade, Grade::inconclusive);
+    EXPECT_EQ(judged().gpus.at(0).findings.at(0).kind, FindingKind::contradiction);
+  }
+}
+
+TEST_F(Health, ADeepPowerCapCountsUnlessTheKnownGoodRunHadItToo) {
+  add_read(3100);
+  for (const auto& [limit_w, grade] :
+       {std::pair{700, Grade::pass}, {600, Grade::warn}, {500, Grade::inconclusive}, {400, Grade::fail}}) {
+    device().power_limit_w = limit_w;
+    EXPECT_EQ(judged().grade, grade) << limit_w;
+  }
+  const test::TempDir folder;
+  const References golden{.known_good = load_known_good(folder.write("golden.jsonl", test::stored_form(run)))};
+  EXPECT_EQ(assess(run, golden).grade, Grade::pass);
+  device().power_limit_w = 300;
+  EXPECT_EQ(assess(run, golden).grade, Grade::fail);
+}
+
+TEST_F(Health, ASlightMissOnABusyGpuIsMeasuredAgain) {
+  add_read(2800);
+  device().other_processes = 1;
+  EXPECT_EQ(first_line().grade, Grade::inconclusive);
+  EXPECT_EQ(judged().misses().size(), 1U);
+}
+
+TEST_F(Health, OutputsThatWereOnlyCheckedAreNeitherMissedNorAPass) {
+  add_read(3100).withhold(record::Status::skipped, std::string(record::kCheckedOnlyReason));
+  EXPECT_EQ(judged().grade, Grade::none);
+  EXPECT_FALSE(judged().is_healthy());
+  EXPECT_THAT(judged().gpus.at(0).summary, HasSubstr("checked and right: 1"));
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ record::Run as_unknown_gpu(const std::string& file) {
 record::Run slowed(record::Run run, double memory_share, double clock_share) {
   for (record::Record& record : run.records) {
     if (!record.has_figure()) continue;
-    *record.value *= record.unit == "B/s" ? memory_share : clock_share;
+    test::set_figure(record, *record.value * (record.unit == "B/s" ? memory_share : clock_share));
     for (const auto key : {record::detail::kLimit, record::detail::kSmClockHz}) {
       if (record.unit != "B/s" && record.detail.has(key)) record.detail.set(key, *record.detail[key] * clock_share);
     }

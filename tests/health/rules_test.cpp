@@ -3,7 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include "core/file.hpp"
+#include "health/contradictions.hpp"
 #include "health/device_findings.hpp"
 #include "health/throttling.hpp"
 #include "health/xid.hpp"
@@ -143,6 +145,23 @@ TEST(Findings, ASlowdownThatOnlyTheTelemetrySawIsAFault) {
   ASSERT_EQ(findings.size(), 1);
   EXPECT_EQ(findings[0].severity, Severity::fault);
   EXPECT_THAT(findings[0].what, HasSubstr("hardware_thermal"));
+}
+
+TEST(Contradiction, AFigureMustFollowFromItsSamples) {
+  record::Record gemm{
+      .id = record::Metric::gemm_bf16, .unit = "FLOP/s", .samples = {.timed = {400, 700, 700, 700, 900}}};
+  for (const auto& [value, is_sound] : {std::pair{700.0, true}, {633.0, true}, {900.0, false}, {400.0, false}}) {
+    gemm.value = value;
+    EXPECT_EQ(!contradiction_in(gemm), is_sound) << value;
+  }
+}
+
+TEST(Contradiction, NoRunFromRealHardwareHasOne) {
+  for (const auto& file : std::filesystem::recursive_directory_iterator(test::source_path("results"))) {
+    if (file.path().extension() != ".jsonl") continue;
+    for (const Finding& finding : contradictions_in(record::read_run(file.path(), [](const record::Telemetry&) {})))
+      ADD_FAILURE() << file.path() << ": " << finding.what;
+  }
 }
 
 }  // namespace

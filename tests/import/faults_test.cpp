@@ -385,5 +385,18 @@ TEST(SmiFaults, ASlowNvlinkOrAGapInTheListingIsFound) {
   EXPECT_EQ(findings_from(gpu(0, sound) + gpu(1, "\t Link 0: 13.281 GB/s\n")), "link.nvlink doubt");
 }
 
+TEST(ImportedFaults, APowerLimitIsHeldToItsDefault) {
+  const auto csv = [](int limit_w) {
+    return fmt::format("index, power.limit [W], power.default_limit [W]\n0, {} W, 700 W\n", limit_w);
+  };
+  EXPECT_EQ(findings_from(csv(700)), "");
+  EXPECT_EQ(findings_from(csv(650)), "device.power_limit note");
+  EXPECT_EQ(findings_from(csv(200)), "device.power_limit fault");
+  EXPECT_EQ(findings_from("Attached GPUs : 1\nGPU 00000000:18:00.0\n    GPU Power Readings\n"
+                          "        Current Power Limit : 500.00 W\n        Default Power Limit : 700.00 W\n"
+                          "    Module Power Readings\n        Default Power Limit : 1000.00 W\n"),
+            "device.power_limit doubt");
+}
+
 }  // namespace
 }  // namespace assay::importing

@@ -146,5 +146,11 @@ TEST(TritonReport, ColumnsMayComeInAnyOrderAndCellsMayBeMissing) {
   EXPECT_EQ(report.figures[1].x, 64);
 }
 
+TEST(KernelNames, OnlyACopyIsATransfer) {
+  EXPECT_EQ(kind_of_kernel("Memcpy PtoP (Device -> Device)"), WorkKind::transfer);
+  EXPECT_EQ(kind_of_kernel("[CUDA memcpy Host-to-Device]"), WorkKind::transfer);
+  EXPECT_EQ(kind_of_kernel("at::native::warptopk::warpMergeSortTopK<2, 32>"), WorkKind::other);
+}
+
 }  // namespace
 }  // namespace assay::importing

@@ -19,6 +19,12 @@ int add_gpu(record::Run& run, const std::string& name) {
   return index;
 }
 
+void set_figure(record::Record& record, double value) {
+  record.value = value;
+  record.samples.timed.clear();
+  for (int i = 0; i < 10; ++i) record.samples.timed.push_back(value * (1 + 0.0002 * (i - 4.5)));
+}
+
 record::Record& add_figure(record::Run& run, int gpu, const record::RecordId& id, double value, const std::string& unit,
                            const record::Conditions& conditions) {
   const record::Device& device = run.header.devices[gpu];
@@ -29,7 +35,7 @@ record::Record& add_figure(record::Run& run, int gpu, const record::RecordId& id
       .value = value,
       .unit = unit,
       .evidence = {record::Proof::pass, record::Proof::pass, record::Proof::pass, record::Proof::pass}};
-  for (int i = 0; i < 10; ++i) record.samples.timed.push_back(value * (1 + 0.0002 * (i - 4.5)));
+  set_figure(record, value);
   return run.records.emplace_back(std::move(record));
 }
 

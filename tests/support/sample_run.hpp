@@ -25,4 +25,7 @@ record::Run sample_run();
 
 std::string stored_form(const record::Run& run);
 
+// Moves its samples with it.
+void set_figure(record::Record& record, double value);
+
 }  // namespace assay::test

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "import/logs/rhythm.hpp"
 
 namespace assay::accept {
 namespace {
@@ -85,6 +86,19 @@ health::Finding copy_finding(const Item& copy, const Item& original, std::string
   return health::make_finding(health::FindingKind::near_copy, what, {.host = copy.host}, {copy.place.file});
 }
 
+// A quiet log gives no figure to compare, but no two nodes write the same lines at the same moments.
+void doubt_copied_kernel_logs(Evidence& evidence) {
+  const std::vector<Item>& logs = evidence.with_id(record::Metric::log_kernel);
+  std::map<std::string, const Item*> firsts;
+  for (const Item& log : logs) {
+    const record::Detail& detail = log.record.detail;
+    if (!(detail[importing::kRhythmBits] >= least_surprise_bits(static_cast<double>(logs.size())))) continue;
+    const Item& first = *firsts.emplace(detail[importing::kRhythm], &log).first->second;
+    if (is_other_hardware(log, first))
+      evidence.findings.push_back(copy_finding(log, first, "its lines come at the same moments"));
+  }
+}
+
 }  // namespace
 
 void mark_as_copy(EvidenceFile& file, const std::string& original) {
@@ -95,7 +109,8 @@ void mark_as_copy(EvidenceFile& file, const std::string& original) {
 void Copies::note(const Item& item) {
   const record::Record& record = item.record;
   const ToolOutput output = output_holding(item);
-  if (Fingerprint::takes(record)) fingerprints_[{output, part_holding(record)}].add(record);
+  for (const Fingerprint::View view : Fingerprint::views_of(record))
+    fingerprints_[{output, part_holding(record)}][view].add(record, view);
   if (!record.source) return;
   const record::Subject& subject = record.subject;
   Content& content = contents_[output];
@@ -144,20 +159,25 @@ void Copies::judge_across_hosts(Evidence& evidence) const {
 
   std::vector<const Fingerprint*> prints;
   std::vector<const Item*> holders;
-  for (const auto& [part, print] : fingerprints_) {
+  for (const auto& [part, views] : fingerprints_) {
     if (!firsts.contains(part) || copies.contains(part.first) || !firsts.at(part)->disqualified.empty()) continue;
-    prints.push_back(&print);
-    holders.push_back(firsts.at(part));
+    for (const auto& [view, print] : views) {
+      prints.push_back(&print);
+      holders.push_back(firsts.at(part));
+    }
   }
   const auto are_apart = [&](std::size_t one, std::size_t other) {
     return is_other_hardware(*holders[one], *holders[other]);
   };
+  std::set<const Item*> told;
   for (const NearCopy& near : find_near_copies(prints, are_apart)) {
+    if (!told.insert(holders[near.copy]).second) continue;
     const std::string likeness =
         fmt::format("{} of {} figures are the same to the last digit", near.same, near.compared);
     evidence.findings.push_back(copy_finding(*holders[near.copy], *holders[near.original], likeness));
   }
   drop(copies, evidence);
+  doubt_copied_kernel_logs(evidence);
 }
 
 }  // namespace assay::accept

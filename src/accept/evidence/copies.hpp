@@ -40,7 +40,8 @@ class Copies {
   };
 
   std::map<ToolOutput, Content> contents_;
-  std::map<std::pair<ToolOutput, std::string>, Fingerprint> fingerprints_;  // By output, and by host or GPU in it.
+  std::map<std::pair<ToolOutput, std::string>, std::map<Fingerprint::View, Fingerprint>>
+      fingerprints_;  // By output, and by host or GPU in it.
 };
 
 // Marks the file as a copy of the one named.

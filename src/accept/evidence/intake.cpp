@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "accept/evidence/contradictions.hpp"
 #include "accept/evidence/declarations.hpp"
 #include "accept/evidence/gpu_models.hpp"
 #include "accept/evidence/run_items.hpp"
+#include "health/contradictions.hpp"
 #include "health/rules.hpp"
 #include "health/throttling.hpp"
 #include "import/files/run_stream.hpp"
@@ -64,8 +64,8 @@ bool Intake::is_needed(const record::Record& record) const {
 
 void Intake::add(Item item) {
   if (item.disqualified.empty() && item.place.file != last_contradicted_file_) {
-    if (const std::string what = contradiction_in(item.record); !what.empty()) {
-      doubt(health::FindingKind::contradiction, what, item.place);
+    if (const auto finding = health::contradiction_in(item.record)) {
+      doubt(finding->kind, finding->what, item.place);
       last_contradicted_file_ = item.place.file;
     }
   }

@@ -1,6 +1,7 @@
 #include "accept/evidence/near_copies.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -26,24 +27,54 @@ double bits_in(double value, double noise) {
   return std::min(kMostBitsInFigure, std::log2(noise * value / unit));
 }
 
+// A timer's steps can be coarse, so the samples themselves show how many values there are to be had.
+double bits_in_sample(std::span<const double> samples) {
+  return std::log2(static_cast<double>(std::set(samples.begin(), samples.end()).size())) - 1;
+}
+
+double digest_of_sorted(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  std::uint64_t digest = 0;
+  for (const double sample : samples) digest = mixed(digest, sample);
+  return static_cast<double>(digest);
+}
+
 using Figures = std::vector<Fingerprint::Figure>;
+
+void add_samples(const record::Record& record, Fingerprint::View view, std::uint64_t slot, Figures& figures) {
+  const std::vector<double>& timed = record.samples.timed;
+  const auto taken = std::span(timed).first(std::min(timed.size(), kMostSamplesTaken));
+  const double bits = bits_in_sample(taken);
+  if (view == Fingerprint::View::as_written) {
+    for (std::size_t i = 0; i < taken.size() && bits >= 1; ++i) figures.push_back({mixed(slot, i), taken[i], bits});
+    return;
+  }
+  slot = mixed(slot, view);
+  // Sorted samples are far more alike than samples in order, so they count for only a few.
+  const Fingerprint::Figure figure = view == Fingerprint::View::values
+                                         ? Fingerprint::Figure{slot, *record.value, std::max(0.0, bits)}
+                                         : Fingerprint::Figure{slot, digest_of_sorted(timed), 4 * std::max(0.0, bits)};
+  figures.insert(std::ranges::upper_bound(figures, slot, {}, &Fingerprint::Figure::slot), figure);
+}
 
 // Nothing unless most figures are the same, and surprisingly so.
 std::optional<NearCopy> compare(const Figures& copy, const Figures& original, double least_bits) {
   std::set<std::uint64_t> slots;
-  std::set<std::pair<std::uint64_t, double>> values;
+  std::map<std::pair<std::uint64_t, double>, double> bits_by_value;
   for (const auto& figure : original) {
     slots.insert(figure.slot);
-    values.emplace(figure.slot, figure.value);
+    bits_by_value.emplace(std::pair(figure.slot, figure.value), figure.bits);
   }
   NearCopy near;
   double bits = 0;
   for (const auto& figure : copy) {
     near.compared += slots.count(figure.slot);
-    // Erasing it keeps a value that a log repeats from counting twice.
-    if (values.erase({figure.slot, figure.value}) == 0) continue;
+    // Taking it out keeps a value that a log repeats from counting twice.
+    const auto twin = bits_by_value.extract({figure.slot, figure.value});
+    if (!twin) continue;
     ++near.same;
-    bits += figure.bits;
+    // One of the two may have lost the samples that show how noisy the figure is.
+    bits += std::max(figure.bits, twin.mapped());
   }
   const auto compared = static_cast<double>(near.compared);
   const auto same = static_cast<double>(near.same);
@@ -54,27 +85,21 @@ std::optional<NearCopy> compare(const Figures& copy, const Figures& original, do
 
 }  // namespace
 
-bool Fingerprint::takes(const record::Record& record) {
+std::span<const Fingerprint::View> Fingerprint::views_of(const record::Record& record) {
+  static constexpr std::array kViews = {View::as_written, View::values, View::sorted_samples};
   // Both ends of a link print one figure, and a server's figures are of no one node.
   const bool is_shared = record.id.group() == record::Group::rdma || record.id.group() == record::Group::port ||
                          record.id.group() == record::Group::serving;
   const bool is_noisy = record.unit.ends_with("/s") || record.id == record::Metric::gpu_power;
-  return is_noisy && !is_shared && record.value > 0 && (record.source || record.samples.timed.size() > 1);
+  if (!is_noisy || is_shared || !(record.value > 0)) return {};
+  if (record.source) return std::span(kViews).first(1);
+  return record.samples.timed.size() > 1 ? std::span<const View>(kViews) : std::span<const View>(kViews).subspan(1, 1);
 }
 
-void Fingerprint::add(const record::Record& record) {
+void Fingerprint::add(const record::Record& record, View view) {
   std::uint64_t slot = mixed(mixed(0, record.id.text()), record.conditions.json());
   slot = mixed(mixed(slot, record.subject.from), record.subject.to);
-  if (!record.source) {
-    // A timer's steps can be coarse, so the samples themselves show how many values there are to be had.
-    const auto& timed = record.samples.timed;
-    const std::size_t count = std::min(timed.size(), kMostSamplesTaken);
-    const double bits = std::log2(static_cast<double>(
-                            std::set(timed.begin(), timed.begin() + static_cast<std::ptrdiff_t>(count)).size())) -
-                        1;
-    for (std::size_t i = 0; i < count && bits >= 1; ++i) figures.push_back({mixed(slot, i), timed[i], bits});
-    return;
-  }
+  if (!record.source) return add_samples(record, view, slot, figures);
   const bool is_of_chip = record.unit == "W" || record.unit == "FLOP/s";
   // NCCL prints its time to more figures than the bandwidth that follows from it.
   const double value = record.id.group() == record::Group::nccl
@@ -87,6 +112,10 @@ void Fingerprint::add(const record::Record& record) {
   // The least, mean and greatest of one sample are one figure.
   if (bits < 1 || (!figures.empty() && figures.back().value == value)) return;
   figures.push_back({mixed(slot, record.subject.index), value, bits});
+}
+
+double least_surprise_bits(double outputs) {
+  return kLeastSurpriseBits + std::log2(std::max(1.0, outputs * (outputs - 1) / 2));
 }
 
 std::vector<NearCopy> find_near_copies(const std::vector<const Fingerprint*>& prints,
@@ -113,10 +142,8 @@ std::vector<NearCopy> find_near_copies(const std::vector<const Fingerprint*>& pr
     if (shared_runs.empty()) continue;
     const std::size_t original =
         std::ranges::max_element(shared_runs, {}, [](const auto& each) { return each.second; })->first;
-    const double count =
-        std::max({2.0, of_same_test[figures[0].slot], of_same_test[prints[original]->figures[0].slot]});
-    const double least_bits = kLeastSurpriseBits + std::log2(count * (count - 1) / 2);
-    if (const auto near = compare(figures, prints[original]->figures, least_bits))
+    const double count = std::max(of_same_test[figures[0].slot], of_same_test[prints[original]->figures[0].slot]);
+    if (const auto near = compare(figures, prints[original]->figures, least_surprise_bits(count)))
       found.push_back({i, original, near->same, near->compared});
   }
   return found;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include <span>
 #include "record/record.hpp"
 
 // Two honest measurements differ in their last digits. A copy that has had its names and a few digits changed does not.
@@ -23,11 +24,18 @@ struct Fingerprint {
     double bits = 0;  // The surprise, if an honest run of other hardware gave the same value.
   };
 
-  static bool takes(const record::Record& record);
-  void add(const record::Record& record);
+  // An edit to one of assay's own runs leaves at least one of these much as it was. Other tools' logs have only the
+  // first.
+  enum class View { as_written, values, sorted_samples };
+
+  static std::span<const View> views_of(const record::Record& record);
+  void add(const record::Record& record, View view);
 
   std::vector<Figure> figures;
 };
+
+// How unlikely a likeness must be, among so many outputs of one test, for it to be no accident.
+double least_surprise_bits(double outputs);
 
 struct NearCopy {
   std::size_t copy = 0;  // Places in the list.

@@ -111,7 +111,8 @@ class Collection {
   }
 
   void add_logs() {
-    const std::string journal = run({"kernel.log", "journalctl -k -o short-iso --no-pager", " kernel: "}, false);
+    const std::string journal =
+        run({"kernel.log", "journalctl -k -o short-iso-precise --no-pager", " kernel: "}, false);
     const std::string ring = journal.empty() ? "" : run({"kernel.log", "dmesg --time-format iso", ":"}, false);
     if (!ring.empty())
       gaps_.push_back({"the kernel's log", fmt::format("journalctl {}; dmesg {}. Run as root", journal, ring), true});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/inputs.hpp"
+#include "health/contradictions.hpp"
 
 namespace assay::api {
 
@@ -16,7 +17,8 @@ ExitCode CompareResult::gate() const {
   const bool is_whole = count(Change::only_first) + count(Change::untested) == 0 && health::flaws_of(*second).empty();
   const bool has_pairs =
       std::ranges::any_of(differences, [](const report::Difference& pair) { return pair.ratio.has_value(); });
-  return is_whole && has_pairs ? ExitCode::ok : ExitCode::inconclusive;
+  const bool is_sound = health::contradictions_in(*first).empty() && health::contradictions_in(*second).empty();
+  return is_whole && has_pairs && is_sound ? ExitCode::ok : ExitCode::inconclusive;
 }
 
 CompareResult compare(const CompareRequest& request, const Listener& listener) {

@@ -46,18 +46,22 @@ KernelSource kernel_source_in(importing::Stream& stream, const std::optional<std
   }
 }
 
-void warn_of_other_gpus(const std::set<std::string>& gpus, const std::string& path, const std::string& roofs_gpu,
-                        const Listener& listener) {
+}  // namespace
+
+std::vector<std::string> other_gpus_in(const KernelSource& source, const std::string& roofs_gpu) {
+  std::set<std::string> gpus;
+  if (const auto* profile = std::get_if<importing::Profile>(&source)) gpus.insert(profile->gpu);
+  if (const auto* kernels = std::get_if<std::vector<importing::Kernel>>(&source)) {
+    for (const importing::Kernel& kernel : *kernels) gpus.insert(kernel.gpu);
+  }
   // A driver and a datasheet name one GPU differently.
   const hardware::GpuSpec* listed = hardware::builtin_gpus().find(roofs_gpu);
-  for (const std::string& gpu : gpus) {
-    if (gpu.empty() || name_key(gpu) == name_key(roofs_gpu)) continue;
-    if (listed != nullptr && listed->name == roofs_gpu && hardware::builtin_gpus().find(gpu) == listed) continue;
-    listener.warning(fmt::format("{} was measured on {}, but the roofs are those of {}", path, gpu, roofs_gpu));
-  }
+  std::erase_if(gpus, [&](const std::string& gpu) {
+    return gpu.empty() || name_key(gpu) == name_key(roofs_gpu) ||
+           (listed != nullptr && listed->name == roofs_gpu && hardware::builtin_gpus().find(gpu) == listed);
+  });
+  return {gpus.begin(), gpus.end()};
 }
-
-}  // namespace
 
 KernelSource read_kernel_source(const std::string& path, const std::string& roofs_gpu,
                                 const std::optional<std::string>& unit, const Listener& listener) {
@@ -70,17 +74,15 @@ KernelSource read_kernel_source(const std::string& path, const std::string& roof
   if (!unread.empty()) throw InputError({unread.front().name}, unread.front().why, "Copy it or record it again");
   if (!source) throw InputError({path}, "the archive is empty", "Check that this is the right file");
 
-  std::set<std::string> gpus;
-  if (const auto* profile = std::get_if<importing::Profile>(&*source)) gpus.insert(profile->gpu);
   if (auto* kernels = std::get_if<std::vector<importing::Kernel>>(&*source)) {
     if (kernels->empty())
       throw InputError({path}, "no kernel here has both a time and an amount of work", "See `assay roofline --help`");
     for (importing::Kernel& kernel : *kernels) {
-      gpus.insert(kernel.gpu);
       if (kernel.group.empty()) kernel.group = std::filesystem::path(path).filename().string();
     }
   }
-  warn_of_other_gpus(gpus, path, roofs_gpu, listener);
+  for (const std::string& gpu : other_gpus_in(*source, roofs_gpu))
+    listener.warning(fmt::format("{} was measured on {}, but the roofs are those of {}", path, gpu, roofs_gpu));
   return std::move(*source);
 }
 

@@ -24,4 +24,7 @@ KernelSource read_kernel_source(const std::string& path, const std::string& roof
 std::vector<importing::Kernel> read_kernel_files(const std::vector<std::string>& paths, const std::string& roofs_gpu,
                                                  const Listener& listener);
 
+// The GPUs that the source says it was measured on, other than the roofs'.
+std::vector<std::string> other_gpus_in(const KernelSource& source, const std::string& roofs_gpu);
+
 }  // namespace assay::api

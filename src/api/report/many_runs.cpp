@@ -10,6 +10,7 @@
 #include "fleet/intake/digester.hpp"
 #include "fleet/intake/intake.hpp"
 #include "fleet/store/schema.hpp"
+#include "health/contradictions.hpp"
 #include "import/files/listing.hpp"
 #include "import/files/unpack.hpp"
 
@@ -63,7 +64,7 @@ NodeRuns read_node(const std::multimap<std::string, std::string>& files, FolderC
         fleet::test_of(run.header) + (run.header.devices.empty() ? "" : run.header.devices[0].pci_address);
     const bool fails = health::assess(run).grade == health::Grade::fail;
     if (fails || run.is_complete()) fails_by_test[test] = fails;
-    if (run.is_complete()) {
+    if (run.is_complete() && health::contradictions_in(run).empty()) {
       node.figures.add(run);
     } else {
       warn_if_flawed(run, listener);

@@ -7,6 +7,9 @@
 #include "api/inputs.hpp"
 #include "api/report/kernel_files.hpp"
 #include "core/text.hpp"
+#include "health/contradictions.hpp"
+#include "health/health.hpp"
+#include "record/traits.hpp"
 #include "report/roofline/recorded_kernels.hpp"
 
 namespace assay::api {
@@ -15,6 +18,7 @@ namespace {
 struct RoofSource {
   report::roofline::Roofs roofs;
   std::vector<importing::Kernel> own_kernels;
+  std::vector<std::string> doubts;
 };
 
 record::Run run_for_roofs(const std::string& path) {
@@ -27,11 +31,29 @@ record::Run run_for_roofs(const std::string& path) {
   }
 }
 
+// No roof is a sustained figure or a host transfer.
+std::vector<std::string> doubts_of_roofs(const record::Run& run, const health::GpuHealth& judged) {
+  if (!health::contradictions_in(run).empty())
+    return {run.file + " contradicts itself, so its roofs may have been edited"};
+  std::vector<std::string> low;
+  for (const health::Line& line : judged.lines) {
+    const record::Record& record = *line.record;
+    if (line.basis && line.grade > health::Grade::warn && record::is_ceiling(record) &&
+        !record::is_host_transfer(record) && record.conditions[record::condition::kTiming] != record::Timing::sustained)
+      low.push_back(record.id.text());
+  }
+  if (low.empty()) return {};
+  return {fmt::format("the GPU of {} was slower than a sound one at {}, and low roofs flatter a kernel", run.file,
+                      join(low, ", "))};
+}
+
 RoofSource measured_roofs(const RooflineRequest& request, const Listener& listener) {
   const record::Run run = run_for_roofs(request.files.at(0));
   warn_if_flawed(run, listener);
   const auto& device = request.device;
-  for (const health::MeasuredGpu& gpu : health::contents_of(run, {}).gpus) {
+  const health::RunHealth health = health::assess(run);
+  for (const health::GpuHealth& judged : health.gpus) {
+    const health::MeasuredGpu& gpu = judged.gpu;
     const bool is_wanted = !device || gpu.uuid == *device || record::index_text(gpu.subject.index) == *device;
     const auto roofs = report::roofline::roofs_of(gpu);
     if (!is_wanted || !roofs) continue;
@@ -40,7 +62,9 @@ RoofSource measured_roofs(const RooflineRequest& request, const Listener& listen
         })) {
       listener.warning("the run has no memory.read, so its DRAM roof is low and flatters kernels that mostly read");
     }
-    return {*roofs, report::roofline::kernels_in(gpu.records)};
+    const std::vector<std::string> doubts = doubts_of_roofs(run, judged);
+    std::ranges::for_each(doubts, listener.warning);
+    return {*roofs, report::roofline::kernels_in(gpu.records), doubts};
   }
   throw InputError({run.file},
                    "the run has no measured memory bandwidth" + (device ? " for GPU " + in_quotes(*device) : ""),
@@ -63,6 +87,8 @@ std::optional<std::string> stated_compute_type(const std::optional<std::string>&
 
 void add_source(KernelSource source, const std::string& path, const std::optional<std::string>& type,
                 Roofline& roofline) {
+  if (!other_gpus_in(source, roofline.roofs.gpu).empty())
+    roofline.doubts.push_back(path + " is of another GPU than the roofs");
   const bool had_figures = !roofline.figures.empty();
   if (const auto* kernels = std::get_if<std::vector<importing::Kernel>>(&source)) {
     std::ranges::move(place_all(*kernels, roofline.roofs, type), std::back_inserter(roofline.kernels));
@@ -111,8 +137,8 @@ void warn_of_unlike_steps(const std::vector<report::roofline::Program>& programs
 
 Roofline place_under_roofs(const RooflineRequest& request, const Listener& listener) {
   const auto type = stated_compute_type(request.type);
-  auto [roofs, own] = roofs_for(request, listener);
-  Roofline roofline{.roofs = std::move(roofs)};
+  auto [roofs, own, doubts] = roofs_for(request, listener);
+  Roofline roofline{.roofs = std::move(roofs), .doubts = std::move(doubts)};
   const auto paths = std::span(request.files).subspan(request.gpu ? 0 : 1);
   for (const std::string& path : paths)
     add_source(read_kernel_source(path, roofline.roofs.gpu, request.unit, listener), path, type, roofline);

@@ -29,6 +29,7 @@ struct Roofline {
   std::vector<report::roofline::RatedFigure> figures;
   std::string x_name;                                    // Of the figures.
   std::vector<report::roofline::Placement> own_kernels;  // Shown beside the rest, and never judged.
+  std::vector<std::string> doubts;  // Why the shares may flatter the kernels. Any of them rules out a pass.
 };
 
 Roofline place_under_roofs(const RooflineRequest& request, const Listener& listener = {});

@@ -106,9 +106,12 @@ ExitCode gate_shares(const api::Roofline& roofline, double least_share) {
     judge(placement.kernel.name, placement.share(), placement.roof, join(placement.notes, "; "));
   for (const report::roofline::RatedFigure& rated : roofline.figures)
     judge(rated.name(), rated.share, rated.roof, rated.note);
+  for (const std::string& doubt : roofline.doubts) print_note(printable("INCONCLUSIVE " + doubt));
   print_note(fmt::format("{} of {} kernels reach {} of their roof.", reached, reached + under + unknown,
                          format_quantity(least_share, "ratio")));
-  return under > 0 ? ExitCode::failed : unknown > 0 || reached == 0 ? ExitCode::inconclusive : ExitCode::ok;
+  return under > 0                                                 ? ExitCode::failed
+         : unknown > 0 || reached == 0 || !roofline.doubts.empty() ? ExitCode::inconclusive
+                                                                   : ExitCode::ok;
 }
 
 ExitCode run_roofline(const Arguments& arguments) {

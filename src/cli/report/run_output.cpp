@@ -5,6 +5,7 @@
 #include "api/inputs.hpp"
 #include "cli/catalogue_option.hpp"
 #include "cli/command.hpp"
+#include "record/checked_only.hpp"
 #include "report/run_tables.hpp"
 
 namespace assay::cli {
@@ -74,8 +75,9 @@ ExitCode print_run(const record::Run& run, const Arguments& arguments) {
   if (health.grade == health::Grade::fail) return ExitCode::failed;
   const bool lacks_evidence = has_inconclusive_line(health.others) ||
                               std::ranges::any_of(health.gpus, has_inconclusive_line, &health::GpuHealth::lines);
-  const bool has_figures = std::ranges::any_of(run.records, &record::Record::has_figure);
-  return run.is_complete() && has_figures && !lacks_evidence ? ExitCode::ok : ExitCode::inconclusive;
+  const bool has_results = std::ranges::any_of(
+      run.records, [](const record::Record& record) { return record.has_figure() || record::is_checked_only(record); });
+  return run.is_complete() && has_results && !lacks_evidence ? ExitCode::ok : ExitCode::inconclusive;
 }
 
 }  // namespace assay::cli

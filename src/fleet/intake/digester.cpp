@@ -12,6 +12,7 @@
 #include "core/clock.hpp"
 #include "core/text.hpp"
 #include "fleet/status/action.hpp"
+#include "health/contradictions.hpp"
 #include "health/gpu_count.hpp"
 #include "health/rules.hpp"
 #include "import/scan.hpp"
@@ -55,7 +56,7 @@ bool spoils_retest(const health::Finding& finding, bool is_passive) {
   using enum FindingKind;
   if (finding.kind == nothing_measured) return finding.what != kNoExpectation;
   return finding.kind == cut_off || finding.kind == unread_file || finding.kind == test_failed ||
-         finding.kind == driver || (finding.kind == busy && !is_passive);
+         finding.kind == driver || finding.kind == contradiction || (finding.kind == busy && !is_passive);
 }
 
 void set_reading(Series series, double value, std::vector<Reading>& readings) {
@@ -274,12 +275,15 @@ class RunDigester {
   }
 
   void add_gpu(const health::GpuHealth& judged) {
-    const bool was_busy = std::ranges::count(judged.findings, FindingKind::busy, &health::Finding::kind) > 0;
+    const auto has = [&](FindingKind kind) {
+      return std::ranges::count(judged.findings, kind, &health::Finding::kind) > 0;
+    };
+    const bool is_spoilt = has(FindingKind::busy) || has(FindingKind::contradiction);
     for (const health::Line& line : judged.lines) {
       add_line(line);
       const bool is_sound =
           line.grade <= health::Grade::pass || (line.basis && line.grade != health::Grade::inconclusive);
-      if (is_sound && !was_busy && is_trended(*line.record)) digester_.add_figure(*line.record);
+      if (is_sound && !is_spoilt && is_trended(*line.record)) digester_.add_figure(*line.record);
     }
     for (health::Finding finding : judged.findings) {
       if (finding.subject.empty()) finding.subject = judged.gpu.subject;
@@ -289,7 +293,7 @@ class RunDigester {
         judged.gpu.records, [](const record::Record* each) { return health::is_judged(*each) && each->has_figure(); });
     const bool has_basis = std::ranges::any_of(
         judged.lines, [](const health::Line& line) { return line.basis && !record::is_host_transfer(*line.record); });
-    if (judged.grade != health::Grade::inconclusive || !has_figures || has_basis || was_busy) return;
+    if (judged.grade != health::Grade::inconclusive || !has_figures || has_basis || is_spoilt) return;
     health::Finding doubt = health::make_finding(FindingKind::nothing_measured, kNoExpectation, judged.gpu.subject);
     doubt.remedy = "Give --known-good a run of a GPU that you trust";
     add_device_finding(doubt);
@@ -385,9 +389,14 @@ Digest digest_run(const record::Run& run, const health::RunHealth& health, const
 Digest digest_log(const std::vector<record::Record>& records, const FileContext& context) {
   Digester digester(context.host, std::min(context.modified_s, context.now_s), context.now_s, "");
   std::vector<const record::Record*> all;
+  bool is_contradicted = false;
   for (const record::Record& record : records) {
     digester.add_record(record, record.source->line);
     if (const auto failure = health::failure_in(record)) digester.add_finding(*failure, &record, record.source->line);
+    if (const auto edit = is_contradicted ? std::nullopt : health::contradiction_in(record)) {
+      digester.add_finding(*edit, &record, record.source->line);
+      is_contradicted = true;
+    }
     all.push_back(&record);
   }
   for (const auto& [record, finding] : health::stragglers_in(all))

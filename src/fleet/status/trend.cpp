@@ -4,7 +4,9 @@
 #include <cmath>
 #include <numbers>
 
+#include <numeric>
 #include "core/stats.hpp"
+#include "record/metric.hpp"
 
 namespace assay::fleet {
 namespace {
@@ -98,15 +100,53 @@ std::optional<Loss> loss_beyond(std::span<const Point> points, Noise noise) {
   return found;
 }
 
+// A small step in a noisy figure takes many checks to show, and a mean needs a third fewer than a median does. Each
+// point is first clipped, so that one that strays counts for little.
+std::optional<Loss> step_in_means(std::span<const Point> points, double deviation) {
+  constexpr std::size_t kFewestOnEachSide = 4;
+  constexpr double kClipDeviations = 3;
+  if (points.size() < 2 * kFewestOnEachSide) return std::nullopt;
+  const double centre = level_of(points);
+  const double reach = kClipDeviations * deviation * centre;
+  const auto clipped = [&](const Point& point) { return std::clamp(point.value, centre - reach, centre + reach); };
+  double total = 0;
+  for (const Point& point : points) total += clipped(point);
+  const double latest = level_of(points.last(3));
+  std::optional<Loss> found;
+  double most_errors = kStandardErrors;
+  double sum_before = 0;
+  for (std::size_t step = 1; step + kFewestOnEachSide <= points.size(); ++step) {
+    sum_before += clipped(points[step - 1]);
+    const auto count_before = static_cast<double>(step);
+    const auto count_after = static_cast<double>(points.size() - step);
+    const double before = sum_before / count_before;
+    const double now = (total - sum_before) / count_after;
+    const double share = 1 - now / before;
+    if (step < kFewestOnEachSide || share < kLeastLoss || latest > std::midpoint(before, now)) continue;
+    const double errors = (before - now) / (deviation * centre * std::sqrt(1 / count_before + 1 / count_after));
+    if (errors < most_errors) continue;
+    most_errors = errors;
+    found = Loss{share, before, now, step, true};
+  }
+  return found;
+}
+
+std::optional<Loss> loss_by_either_test(std::span<const Point> points, Noise noise) {
+  const std::optional<Loss> loss = loss_beyond(points, noise);
+  return loss ? loss : step_in_means(points, noise.deviation);
+}
+
 }  // namespace
 
 UsualSpread usual_spread_of(const Series& series) {
-  if (series.metric == "memory.h2d" || series.metric == "memory.d2h") return {0.08, 0.08, true};
-  if (series.metric == "memory.memcpy") return {0.03, 0.03};
-  if (series.metric == "memory.l2") return {0.01, 0.01};
+  using enum record::Metric;
+  const auto id = record::RecordId::named(series.metric);
+  if (id == memory_h2d || id == memory_d2h) return {0.08, 0.08, true};
+  if (id == memory_memcpy) return {0.03, 0.03};
+  if (id == memory_l2) return {0.01, 0.01};
   // These run at the top clock. The rest run at whatever clock the power limit allows, which heat moves.
-  const bool is_steady = series.metric.starts_with("memory.") || series.metric.starts_with("vector.");
-  return is_steady ? UsualSpread{0.003, 0.005} : UsualSpread{series.metric.starts_with("gemm.") ? 0.008 : 0.018, 0.02};
+  if (id.group() == record::Group::memory || id.group() == record::Group::vector) return {0.003, 0.005};
+  return {id.group() == record::Group::gemm ? 0.008 : 0.018, 0.02};
 }
 
 double level_of(std::span<const Point> points) {
@@ -152,13 +192,13 @@ bool could_hold_loss(std::span<const Point> points) {
 }
 
 std::optional<Loss> find_loss(std::span<const Point> points, Noise noise) {
-  const std::optional<Loss> loss = loss_beyond(points, noise);
+  const std::optional<Loss> loss = loss_by_either_test(points, noise);
   if (!loss || points.size() < kFewestPointsForOwnNoise) return loss;
   std::vector<double> changes(points.size() - 1);
   for (std::size_t i = 1; i < points.size(); ++i) changes[i - 1] = change_at(points, i);
   // Only a GPU that is plainly noisier than its like is held to its own noise.
   const double own = noise_in(changes);
-  return own > 1.5 * noise.deviation ? loss_beyond(points, {own, noise.tail}) : loss;
+  return own > 1.5 * noise.deviation ? loss_by_either_test(points, {own, noise.tail}) : loss;
 }
 
 }  // namespace assay::fleet

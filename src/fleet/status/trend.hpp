@@ -42,7 +42,7 @@ struct Loss {
   double share = 0;
   double before = 0;
   double now = 0;
-  std::size_t first_low = 0;  // The first of the unbroken run of low points that ends the track.
+  std::size_t first_low = 0;  // Where the low points that end the track begin.
   bool is_confirmed = false;  // By a second check.
 };
 

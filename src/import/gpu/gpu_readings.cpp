@@ -50,6 +50,7 @@ constexpr std::array<SensorKind, kSensorCount> kSensorKinds = {{
     {record::Metric::gpu_ecc_lifetime, "", 1, Summary::most},
     {record::Metric::gpu_ecc_enabled, "", 1, Summary::least},
     {record::Metric::gpu_rows_remapped, "", 1, Summary::most},
+    {record::Metric::gpu_power_limit, "", 1, Summary::none},
     {record::Metric::gpu_sm_clock, "", 1, Summary::none},
     {record::Metric::gpu_pcie_generation, "", 1, Summary::none},
     {record::Metric::gpu_pcie_width, "", 1, Summary::none},
@@ -119,6 +120,10 @@ std::vector<std::pair<health::Finding, std::size_t>> GpuReadings::findings(const
       health::clamp_finding(
           {load.clamped_samples, static_cast<double>(series_of(Sensor::sm_clock).count), span_s(Sensor::sm_clock)}),
       load.first_clamped_line);
+  if (const Series& limit = series_of(Sensor::power_limit); limit.count > 0) {
+    if (const auto cap = health::power_limit_finding(limit.least, series_of(Sensor::default_power_limit).most))
+      found.emplace_back(*cap, limit.least_line);
+  }
   if (load.first_overheated_line != 0) {
     found.emplace_back(health::make_finding(health::FindingKind::throttling, health::Severity::doubt,
                                             "throttled by software_thermal near its thermal limit"),

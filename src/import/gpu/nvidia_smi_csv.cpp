@@ -32,6 +32,7 @@ constexpr auto kCsvFields = std::to_array<std::pair<std::string_view, Sensor>>({
     {"utilization.gpu", Sensor::utilization},
     {"enforced.power.limit", Sensor::power_limit},
     {"power.limit", Sensor::power_limit},
+    {"power.default_limit", Sensor::default_power_limit},
     {"memory.total", Sensor::memory_total},
     {"pcie.link.gen.current", Sensor::pcie_generation},
     {"pcie.link.gen.gpucurrent", Sensor::pcie_generation},

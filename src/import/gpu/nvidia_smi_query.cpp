@@ -30,6 +30,8 @@ constexpr auto kQueryFields = std::to_array<QueryField>({
     {"gpupowerreadings", "averagepowerdraw", Sensor::power},
     {"powerreadings", "enforcedpowerlimit", Sensor::power_limit},
     {"gpupowerreadings", "currentpowerlimit", Sensor::power_limit},
+    {"powerreadings", "defaultpowerlimit", Sensor::default_power_limit},
+    {"gpupowerreadings", "defaultpowerlimit", Sensor::default_power_limit},
     {"temperature", "gpucurrenttemp", Sensor::temperature},
     {"temperature", "gputemp", Sensor::temperature},
     {"temperature", "memorycurrenttemp", Sensor::memory_temperature},

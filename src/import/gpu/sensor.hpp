@@ -24,6 +24,7 @@ enum class Sensor {
   ecc_lifetime,
   ecc_enabled,
   rows_remapped,
+  default_power_limit,
   max_sm_clock,
   max_pcie_generation,
   max_pcie_width,

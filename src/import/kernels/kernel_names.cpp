@@ -23,7 +23,7 @@ WorkKind kind_of_kernel(std::string_view name) {
   // The first match wins: attention and convolution kernels have "gemm" in their names too.
   constexpr auto kSigns = std::to_array<std::pair<WorkKind, std::string_view>>(
       {{WorkKind::communication, "nccl nvshmem cross_device_reduce all_reduce allreduce all_gather reduce_scatter"},
-       {WorkKind::transfer, "htod dtoh ptop host-to-device device-to-host peer-to-peer"},
+
        {WorkKind::fused, "triton_"},
        {WorkKind::attention, "flash fmha attention attn sdpa"},
        {WorkKind::convolution, "fprop dgrad wgrad convolve conv2d"},
@@ -33,9 +33,14 @@ WorkKind kind_of_kernel(std::string_view name) {
        {WorkKind::copy, "memcpy memset copy"},
        {WorkKind::elementwise, "elementwise"}});
   const std::string lower = to_lower(name);
+  const auto has_sign = [&](std::string_view signs) {
+    return std::ranges::any_of(split_words(signs), [&](std::string_view sign) { return contains(lower, sign); });
+  };
+  // Kernels' names hold these letters by chance, as "warptopk" does.
+  if (has_sign("memcpy") && has_sign("htod dtoh ptop host-to-device device-to-host peer-to-peer"))
+    return WorkKind::transfer;
   for (const auto& [kind, signs] : kSigns) {
-    if (std::ranges::any_of(split_words(signs), [&](std::string_view sign) { return contains(lower, sign); }))
-      return kind;
+    if (has_sign(signs)) return kind;
   }
   return WorkKind::other;
 }

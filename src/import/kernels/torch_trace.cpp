@@ -44,7 +44,8 @@ Timeline timeline_of(std::vector<Edge> edges) {
 // FP32 operands may be multiplied as TF32, and only the kernel's name shows it.
 bool uses_tf32(const OperatorWork& work, std::string_view kernel) {
   return work.type == "fp32" && is_matrix_work(work.kind) &&
-         (work.kind == WorkKind::attention || contains(kernel, "tf32") || contains(kernel, "tensorop"));
+         (work.kind == WorkKind::attention || contains(kernel, "tf32") || contains(kernel, "tensorop") ||
+          contains(kernel, "s1688"));
 }
 
 // Each launch gets the innermost operator that its thread was in.

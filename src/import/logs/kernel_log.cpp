@@ -11,6 +11,7 @@
 #include "import/format.hpp"
 #include "import/logs/event_log.hpp"
 #include "import/logs/kernel_messages.hpp"
+#include "import/logs/rhythm.hpp"
 #include "import/scan.hpp"
 
 namespace assay::importing {
@@ -25,19 +26,23 @@ constexpr std::size_t kMostKnownGpus = 4096;
 constexpr double kBootLengthS = 120;
 
 // "Xid (PCI:0000:9b:00)", and not a search for those words.
-std::string_view after_error_code_mark(std::string_view text, std::string_view mark) {
-  const std::string_view rest = after(text, mark);
+std::string_view after_error_code_mark(const IndexedText& text, std::string_view mark) {
+  const std::string_view rest = text.may_hold(mark) ? after(text.view(), mark) : "";
   return begins(rest, "PCI") || (!rest.empty() && is_digit(rest[0])) ? rest : "";
 }
 
-bool is_driver_line(std::string_view text) {
-  return contains(text, "NVRM:") || !after_error_code_mark(text, "Xid (").empty();
+bool is_driver_line(const IndexedText& text) {
+  return text.holds("NVRM:") || !after_error_code_mark(text, "Xid (").empty();
 }
 
 // A driver's message counts whatever stands before it: `dmesg -t` prints nothing there, and grep a file's name.
 bool is_kernel_line(const Line& line) {
-  return line.has_dmesg_stamp || !line.program.empty() || is_driver_line(line.text) ||
-         finding_in_driver_message(line.text) || (contains(line.text, "mlx5_core ") && is_port_going_down(line.text));
+  if (line.has_dmesg_stamp || !line.program.empty()) return true;
+  if (!may_be_driver_message(line.text) && !contains(line.text, "Xid (") && !contains(line.text, "mlx5_core "))
+    return false;
+  const IndexedText text(line.text);
+  return is_driver_line(text) || finding_in_driver_message(text) ||
+         (text.holds("mlx5_core ") && is_port_going_down(text));
 }
 
 // A log may have lost a boot's first line, or been filtered. No burn outlasts a reload of the driver either.
@@ -52,21 +57,23 @@ class KernelLogReader : public Reader {
   using Reader::Reader;
 
   void read(const Line& line) override {
-    const bool from_driver = is_driver_line(line.text);
+    const IndexedText text(line.text);
+    const bool from_driver = is_driver_line(text);
     // Other programs' lines in a syslog show that it was being written, which is all that a quiet kernel leaves.
-    if (from_driver || line.has_dmesg_stamp || !line.program.empty()) log_.cover(line);
+    if (from_driver || line.has_dmesg_stamp || !line.program.empty()) {
+      log_.cover(line);
+      rhythm_.add(line);
+    }
     is_certain_ = is_certain_ || from_driver || line.program == "kernel";
     is_kernel_log_ = is_kernel_log_ || is_certain_ || line.has_dmesg_stamp;
     look_for_boot(line);
-    const bool is_from_logger =
-        contains(line.program, "journal") || contains(line.program, "syslog") ||
-        (line.program.empty() && (contains(line.text, "rsyslogd") || contains(line.text, "systemd-journald")));
+    const bool is_from_logger = contains(line.program, "journal") || contains(line.program, "syslog") ||
+                                (line.program.empty() && text.holds_any("rsyslogd", "systemd-journald"));
     const bool is_from_kernel = line.program == "kernel" || (line.program.empty() && line.has_dmesg_stamp);
-    if (const std::string_view sxid = after_error_code_mark(line.text, "SXid ("); !sxid.empty())
+    if (const std::string_view sxid = after_error_code_mark(text, "SXid ("); !sxid.empty())
       return read_sxid(sxid, line);
-    if (const std::string_view xid = after_error_code_mark(line.text, "Xid ("); !xid.empty())
-      return read_xid(xid, line);
-    read_fault(line, is_from_kernel || is_from_logger);
+    if (const std::string_view xid = after_error_code_mark(text, "Xid ("); !xid.empty()) return read_xid(xid, line);
+    read_fault(line, text, is_from_kernel || is_from_logger);
     if (from_driver) read_driver_message(after(line.text, "NVRM:"), line);
   }
 
@@ -80,6 +87,7 @@ class KernelLogReader : public Reader {
       if (uuid != uuids_.end()) set_text(event.record.subject.gpu, uuid->second);
     }
     record::Detail about = {{"boots", boots_}, {"sxid_lines", sxid_lines_}};
+    rhythm_.describe(about);
     std::vector<std::int64_t> boots_after_s;
     for (const Stamp& boot : boot_stamps_) {
       if (const auto after_s = log_.span().since_start_s(boot)) boots_after_s.push_back(std::llround(*after_s));
@@ -128,11 +136,11 @@ class KernelLogReader : public Reader {
            stamp.seconds < boot_stamps_.back().seconds + kPortSetUpS;
   }
 
-  void read_fault(const Line& line, bool is_kernels_own) {
-    auto finding = is_kernels_own ? finding_in_kernel_message(line.text) : finding_in_driver_message(line.text);
-    if (!finding && is_kernels_own && !is_setting_up(line)) finding = finding_in_unplugging(line.text);
+  void read_fault(const Line& line, const IndexedText& text, bool is_kernels_own) {
+    auto finding = is_kernels_own ? finding_in_kernel_message(text) : finding_in_driver_message(text);
+    if (!finding && is_kernels_own && !is_setting_up(line)) finding = finding_in_unplugging(text);
     if (finding) return log_.count_finding(*finding, line);
-    if (!is_port_going_down(line.text) || drops_.size() == kMostKnownGpus) return;
+    if (!is_port_going_down(text) || drops_.size() == kMostKnownGpus) return;
     const std::string address = pci_address_in(line.text);
     // The Ethernet and RDMA drivers can each report one drop, so they are counted apart.
     const std::string_view message = line.text.substr(0, line.text.rfind("ink "));
@@ -203,6 +211,7 @@ class KernelLogReader : public Reader {
   }
 
   EventLog log_;
+  Rhythm rhythm_;
   bool is_certain_ = false;
   bool is_kernel_log_ = false;  // A syslog with no line of the kernel's may have been filtered.
   std::vector<Stamp> boot_stamps_;

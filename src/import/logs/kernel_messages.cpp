@@ -111,24 +111,21 @@ constexpr auto kOtherFaults = std::to_array<KernelFault>({
      "messages from kernel|forwarding to syslog missed"},
 });
 
-bool holds_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
-}
-
-bool is_adapter_line(std::string_view text) {
-  if (contains(text, " NCCL ")) return false;
-  return holds_any(text, {"mlx5_", "mlx4_", "bnxt_", "ionic ", "hfi1 ", " efa 0"}) || begins(text, "infiniband ") ||
-         (begins(text, "ib") && until(text, ":").size() < text.size() && !contains(until(text, ":"), " "));
+bool is_adapter_line(const IndexedText& text) {
+  if (text.holds(" NCCL ")) return false;
+  return text.holds_any("mlx5_", "mlx4_", "bnxt_", "ionic ", "hfi1 ", " efa 0") || begins(text.view(), "infiniband ") ||
+         (begins(text.view(), "ib") && until(text.view(), ":").size() < text.view().size() &&
+          !contains(until(text.view(), ":"), " "));
 }
 
 // By the mark of the driver that wrote the line.
-std::span<const KernelFault> driver_faults(std::string_view text) {
-  if (holds_any(text, {"AER:", "PCIe Bus Error", "DPC:", "pciehp:", "NMI: PCI"})) return kPcieFaults;
-  if (holds_any(text, {"amdgpu:", "amdgpu 0", "[amdgpu]", "drm:amdgpu"})) return kAmdFaults;
-  if (holds_any(text, {"NVRM:", "nvidia 0", "nvidia-nvswitch",
-                       "nvidia-nvlink:", "nvidia-uvm:", "nvidia-modeset:", "nvidia: probe of"}))
+std::span<const KernelFault> driver_faults(const IndexedText& text) {
+  if (text.holds_any("AER:", "PCIe Bus Error", "DPC:", "pciehp:", "NMI: PCI")) return kPcieFaults;
+  if (text.holds_any("amdgpu:", "amdgpu 0", "[amdgpu]", "drm:amdgpu")) return kAmdFaults;
+  if (text.holds_any("NVRM:", "nvidia 0", "nvidia-nvswitch",
+                     "nvidia-nvlink:", "nvidia-uvm:", "nvidia-modeset:", "nvidia: probe of"))
     return kNvidiaFaults;
-  if (holds_any(text, {"mce:", "MCE:", "[Hardware Error]", "EDAC ", "Memory failure:"})) return kMachineCheckFaults;
+  if (text.holds_any("mce:", "MCE:", "[Hardware Error]", "EDAC ", "Memory failure:")) return kMachineCheckFaults;
   return is_adapter_line(text) ? kAdapterFaults : std::span<const KernelFault>();
 }
 
@@ -140,13 +137,13 @@ std::optional<double> count_before(std::string_view before) {
   return whole_number(before.substr(before.rfind(' ') + 1));
 }
 
-std::optional<health::Finding> first_fault_in(std::string_view text, std::span<const KernelFault> faults) {
-  if (faults.empty()) return std::nullopt;
-  const std::string lower = to_lower(text);
+std::optional<health::Finding> first_fault_in(const IndexedText& text, std::span<const KernelFault> faults) {
   for (const KernelFault& fault : faults) {
     for (std::string_view rest = fault.phrases; !rest.empty(); take(rest, "|")) {
       const std::string_view phrase = until(rest, "|");
       rest.remove_prefix(phrase.size());
+      if (!text.may_hold(phrase)) continue;
+      const std::string lower = to_lower(text.view());
       const std::size_t at = lower.find(phrase);
       if (at == std::string::npos) continue;
       const auto count = count_before(std::string_view(lower).substr(0, at));
@@ -155,7 +152,8 @@ std::optional<health::Finding> first_fault_in(std::string_view text, std::span<c
       if (fault.severity == Severity::note && count >= health::kManyCorrections) {
         finding = health::make_finding(fault.kind, Severity::doubt, "a storm of corrected memory errors");
       }
-      finding.subject.pci_address = pci_address_in(contains(text, "received") ? after(text, "received") : text);
+      finding.subject.pci_address =
+          pci_address_in(text.holds("received") ? after(text.view(), "received") : text.view());
       return finding;
     }
   }
@@ -164,33 +162,37 @@ std::optional<health::Finding> first_fault_in(std::string_view text, std::span<c
 
 }  // namespace
 
-std::optional<health::Finding> finding_in_driver_message(std::string_view text) {
-  return contains(text, ": ") || begins(text, "[drm") ? first_fault_in(text, driver_faults(text)) : std::nullopt;
+bool may_be_driver_message(std::string_view text) { return contains(text, ": ") || begins(text, "[drm"); }
+
+std::optional<health::Finding> finding_in_driver_message(const IndexedText& text) {
+  return may_be_driver_message(text.view()) ? first_fault_in(text, driver_faults(text)) : std::nullopt;
 }
 
-std::optional<health::Finding> finding_in_kernel_message(std::string_view text) {
+std::optional<health::Finding> finding_in_kernel_message(const IndexedText& text) {
   if (auto finding = finding_in_driver_message(text)) return finding;
   // Most lines hold none of these, which spares them the table.
-  if (!holds_any(text, {"essages", "panic", "lockup", "LOCKUP", "Oops", "BUG"})) return std::nullopt;
+  if (!text.holds_any("essages", "panic", "lockup", "LOCKUP", "Oops", "BUG")) return std::nullopt;
   // journald's "Missed 5812 kernel messages" is a loss, and its "Collecting kernel messages" is not.
-  if (contains(text, " kernel messages") && !holds_any(text, {"issed", "ost", "ropped"})) return std::nullopt;
+  if (text.holds(" kernel messages") && !text.holds_any("issed", "ost", "ropped")) return std::nullopt;
   return first_fault_in(text, kOtherFaults);
 }
 
-std::optional<health::Finding> finding_in_unplugging(std::string_view text) {
-  const bool is_slot = contains(text, "): Card not present");
-  if (!is_slot && !contains(text, "Cable unplugged")) return std::nullopt;
+std::optional<health::Finding> finding_in_unplugging(const IndexedText& text) {
+  const bool is_slot = text.holds("): Card not present");
+  if (!is_slot && !text.holds("Cable unplugged")) return std::nullopt;
   health::Finding finding =
       is_slot ? health::make_finding(FindingKind::pcie_error, Severity::doubt, "a PCIe slot lost its card")
               : health::make_finding(FindingKind::adapter_error, Severity::doubt, "a network cable was unplugged");
-  finding.subject.pci_address = pci_address_in(text);
+  finding.subject.pci_address = pci_address_in(text.view());
   return finding;
 }
 
-bool is_port_going_down(std::string_view text) {
-  if (!holds_any(text, {"ink ", "ort err", "PORT_ERR"})) return false;
-  return (is_adapter_line(text) || begins(text, "ice ")) &&
-         holds_any(to_lower(text), {"link down", "link is down", "port error", "port_err"});
+bool is_port_going_down(const IndexedText& text) {
+  constexpr auto kPhrases = std::to_array<std::string_view>({"link down", "link is down", "port error", "port_err"});
+  const auto says = [&](std::string_view phrase) {
+    return text.may_hold(phrase) && contains(to_lower(text.view()), phrase);
+  };
+  return std::ranges::any_of(kPhrases, says) && (is_adapter_line(text) || begins(text.view(), "ice "));
 }
 
 std::string pci_address_in(std::string_view text) {

@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "import/format.hpp"
+#include "import/indexed_text.hpp"
 #include "import/logs/event_log.hpp"
 #include "import/scan.hpp"
 
@@ -48,34 +49,30 @@ constexpr auto kNcclComplaints = std::to_array<NcclComplaint>({
     {"NCCL error", health::Severity::doubt, "the job died of an NCCL error"},
 });
 
-bool tells_of_nccl_error(std::string_view text) {
-  return contains(text, "NCCL WARN") || contains(text, "NCCL error") || contains(text, "NCCL communicator") ||
-         (begins(text, "nccl") && contains(text, "Error: "));
+bool tells_of_nccl_error(const IndexedText& text) {
+  return text.holds("NCCL WARN") || text.holds("NCCL error") || text.holds("NCCL communicator") ||
+         (begins(text.view(), "nccl") && text.holds("Error: "));
 }
 
-std::optional<health::Finding> finding_in_job_line(std::string_view text) {
-  if (contains(text, "ChildFailedError"))
+std::optional<health::Finding> finding_in_job_line(const IndexedText& text) {
+  if (text.holds("ChildFailedError"))
     return health::make_finding(health::FindingKind::test_failed, health::Severity::doubt, "a rank of the job died");
   if (!tells_of_nccl_error(text)) return std::nullopt;
   for (const NcclComplaint& complaint : kNcclComplaints) {
-    if (!contains(text, complaint.text) || (complaint.text == "fatal event" && contains(text, "non-fatal"))) continue;
+    if (!text.holds(complaint.text) || (complaint.text == "fatal event" && text.holds("non-fatal"))) continue;
     return health::make_finding(health::FindingKind::nccl_error, complaint.severity, complaint.meaning);
   }
   // Plugins warn of transports that they merely lack, so only NCCL's own two count here.
-  const bool is_of_network =
-      contains(text, "WARN NET/IB") || contains(text, "WARN NET/Socket") || contains(text, "WARN socket");
-  if (!is_of_network || !(contains(text, "rror") || contains(text, "fail") || contains(text, "timed out")))
-    return std::nullopt;
+  const bool is_of_network = text.holds("WARN NET/IB") || text.holds("WARN NET/Socket") || text.holds("WARN socket");
+  if (!is_of_network || !(text.holds("rror") || text.holds("fail") || text.holds("timed out"))) return std::nullopt;
   return health::make_finding(health::FindingKind::nccl_error, health::Severity::doubt, "NCCL reports a network error");
 }
 
 bool is_nccl_job_line(const Line& line) {
-  const std::string_view text = line.text;
-  if (begins(text, "nccl") && finding_in_job_line(text)) return true;
-  return contains(text, "NCCL") &&
-         (contains(text, "NCCL error") || contains(text, " NCCL INFO ") || contains(text, " NCCL WARN ") ||
-          contains(text, "WorkNCCL(") || contains(text, "NCCL communicator was aborted") ||
-          contains(text, "ProcessGroupNCCL"));
+  if (begins(line.text, "nccl") && finding_in_job_line(IndexedText(line.text))) return true;
+  return contains(line.text, "NCCL") &&
+         IndexedText(line.text).holds_any("NCCL error", " NCCL INFO ", " NCCL WARN ", "WorkNCCL(",
+                                          "NCCL communicator was aborted", "ProcessGroupNCCL");
 }
 
 class WatchdogReader : public Reader {
@@ -83,18 +80,18 @@ class WatchdogReader : public Reader {
   using Reader::Reader;
 
   void read(const Line& line) override {
-    const std::string_view text = line.text;
+    const IndexedText text(line.text);
     if (!line.has_dmesg_stamp) log_.cover(line);
     if (const auto finding = finding_in_job_line(text)) log_.count_finding(*finding, line);
-    if (contains(text, "Watchdog caught collective operation timeout") ||
-        contains(text, "Caught collective operation timeout")) {
-      read_timeout(line, until(after(text, "OpType="), ",)"), leading_integer(after(text, "SeqNum=")));
-    } else if (contains(text, "Heartbeat monitor timed out") || contains(text, "watchdog got stuck")) {
+    if (text.holds("Watchdog caught collective operation timeout") ||
+        text.holds("Caught collective operation timeout")) {
+      read_timeout(line, until(after(line.text, "OpType="), ",)"), leading_integer(after(line.text, "SeqNum=")));
+    } else if (text.holds("Heartbeat monitor timed out") || text.holds("watchdog got stuck")) {
       read_timeout(line, "heartbeat", {});
-    } else if (contains(text, "Timeout at NCCL work:") || contains(text, "detected by watchdog at work:")) {
+    } else if (text.holds("Timeout at NCCL work:") || text.holds("detected by watchdog at work:")) {
       read_follow_up(line);
-    } else if (last_ != nullptr && text.starts_with('[') && contains(text, "but didn't join collective")) {
-      for (const std::string_view rank : split(until(text.substr(1), "]"), ',')) list_rank(last_->lagging, rank);
+    } else if (last_ != nullptr && line.text.starts_with('[') && text.holds("but didn't join collective")) {
+      for (const std::string_view rank : split(until(line.text.substr(1), "]"), ',')) list_rank(last_->lagging, rank);
     }
   }
 

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "import/events.hpp"
 #include "import/format.hpp"
+#include "import/indexed_text.hpp"
 #include "import/logs/event_log.hpp"
 #include "import/logs/kernel_messages.hpp"
 #include "import/scan.hpp"
@@ -62,21 +63,14 @@ constexpr auto kToolErrors = [] {
   });
 }();
 
-// Every entry holds one of these. Rows of figures, which are most of any log, are passed over sooner still.
-bool may_be_tool_error(std::string_view text) {
-  if (text.size() < 12 || (is_digit(text[0]) && !contains(text, "|") && !contains(text, ": "))) return false;
-  constexpr auto kMarks = std::to_array<std::string_view>({"rror", "ail", "Unable", "_ERR", "FAIL", "lost", "No dev",
-                                                           "ROM", "Exce", "Health", "exceeded", "yet init", "| Unc"});
-  return std::ranges::any_of(kMarks, [&](std::string_view mark) { return text.find(mark) != std::string_view::npos; });
-}
-
-const ToolError* tool_error_in(std::string_view text) {
-  if (!may_be_tool_error(text)) return nullptr;
-  const auto found = std::ranges::find_if(kToolErrors, [&](const ToolError& error) {
-    return contains(text, error.words) && contains(text, error.other_words);
-  });
+const ToolError* tool_error_in(std::string_view line) {
+  // Rows of figures are most of any log.
+  if (line.size() < 12 || (is_digit(line[0]) && !contains(line, "|") && !contains(line, ": "))) return nullptr;
+  const IndexedText text(line);
+  const auto found = std::ranges::find_if(
+      kToolErrors, [&](const ToolError& error) { return text.holds(error.words) && text.holds(error.other_words); });
   // A script that searches for these words has not met them.
-  return found == kToolErrors.end() || contains(text, "grep ") ? nullptr : &*found;
+  return found == kToolErrors.end() || text.holds("grep ") ? nullptr : &*found;
 }
 
 bool is_tool_error(const Line& line) { return tool_error_in(line.text) != nullptr; }

@@ -1,15 +1,17 @@
-#include "accept/evidence/contradictions.hpp"
+#include "health/contradictions.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include <set>
 #include "core/stats.hpp"
 #include "core/units.hpp"
+#include "health/expectation.hpp"
 #include "record/traits.hpp"
 
-namespace assay::accept {
+namespace assay::health {
 namespace {
 
 // nccl-tests prints bandwidths to 0.01 GB/s, and times to three figures or more.
@@ -58,8 +60,11 @@ std::string collective_contradiction(const record::Record& record) {
 // A figure is the median of its samples, or their total work over their total time.
 std::string samples_contradiction(const record::Record& record) {
   const std::vector<double>& samples = record.samples.timed;
-  const bool is_rate_or_time = record.unit.ends_with("/s") || record.unit == "s";
-  if (samples.empty() || !is_rate_or_time || record.conditions.has(record::condition::kStatistic)) return "";
+  const bool is_rate_or_time = record.unit.ends_with("/s") || record.unit == "s" || record.unit == "Hz";
+  if (samples.empty() && is_judged(record))
+    return fmt::format("{} has no samples, though assay stores them with every figure", record::record_name(record));
+  const std::string statistic = record.conditions[record::condition::kStatistic];
+  if (samples.empty() || !is_rate_or_time || !(statistic.empty() || statistic == "median")) return "";
   double time = 0;
   for (const double rate : samples) time += 1 / rate;
   const double middle = median(samples);
@@ -91,15 +96,33 @@ std::string throughput_contradiction(const record::Record& record) {
                      format_quantity(*requests * *tokens / *duration_s, record.unit));
 }
 
-}  // namespace
-
-std::string contradiction_in(const record::Record& record) {
+std::string contradiction_text(const record::Record& record) {
   if (!record.has_figure()) return "";
   if (record.id == record::Metric::burn_duration) return duration_contradiction(record);
   if (record.id == record::Metric::serving_output_throughput)
-    return record.source ? throughput_contradiction(record) : "";
+    return record.source || !record.subject.endpoint.empty() ? throughput_contradiction(record) : "";
   if (!record.source) return record.id.group() == record::Group::dissect ? "" : samples_contradiction(record);
   return record.id.group() == record::Group::nccl ? collective_contradiction(record) : "";
 }
 
-}  // namespace assay::accept
+}  // namespace
+
+std::optional<Finding> contradiction_in(const record::Record& record) {
+  const std::string what = contradiction_text(record);
+  if (what.empty()) return std::nullopt;
+  return make_finding(FindingKind::contradiction, what, record.subject);
+}
+
+std::vector<Finding> contradictions_in(const record::Run& run) {
+  std::vector<Finding> findings;
+  std::set<std::string> subjects;
+  for (std::size_t i = 0; i < run.records.size(); ++i) {
+    auto finding = contradiction_in(run.records[i]);
+    if (!finding || !subjects.insert(record::describe_subject(finding->subject)).second) continue;
+    finding->place = {run.file, i < run.record_lines.size() ? run.record_lines[i] : 0};
+    findings.push_back(std::move(*finding));
+  }
+  return findings;
+}
+
+}  // namespace assay::health
