@@ -12,7 +12,14 @@
 
 namespace assay::kernels::decode {
 
-enum class Format : std::uint8_t { q4_k, q6_k, q5_k, q4_0, q5_0, q8_0, bf16, f16, f32 };
+// Each of GGUF's quantised types that the kernels are compiled for: its name, its codes' bits, and whether its groups
+// have minima. A new one needs its line here, where its codes lie in repack.hpp, and its oracle in dequantise.cpp.
+#define ASSAY_QUANTISED_FORMATS(X) \
+  X(q4_k, 4, true) X(q6_k, 6, false) X(q5_k, 5, true) X(q4_0, 4, false) X(q5_0, 5, false) X(q8_0, 8, false)
+
+#define ASSAY_ENUMERATOR(name, ...) name,
+enum class Format : std::uint8_t { ASSAY_QUANTISED_FORMATS(ASSAY_ENUMERATOR) bf16, f16, f32 };
+#undef ASSAY_ENUMERATOR
 
 // Where a step finds its weights: in streams of its own, or in the batched engine's matrices. Lane t has other columns
 // of each group in those: 2t and 2t + 1 of every eight, as a BF16 MMA takes them.
@@ -23,13 +30,21 @@ inline constexpr int kTileRows = 16;
 inline constexpr int kUnitColumns = 256;
 
 ASSAY_HOST_DEVICE constexpr bool is_float(Format format) { return format >= Format::bf16; }
-ASSAY_HOST_DEVICE constexpr bool has_minima(Format format) { return format == Format::q4_k || format == Format::q5_k; }
+
+ASSAY_HOST_DEVICE constexpr bool has_minima(Format format) {
+#define ASSAY_CASE(name, bits, minima) \
+  if (format == Format::name) return minima;
+  ASSAY_QUANTISED_FORMATS(ASSAY_CASE)
+#undef ASSAY_CASE
+  return false;
+}
 
 ASSAY_HOST_DEVICE constexpr int code_bits(Format format) {
-  if (is_float(format)) return format == Format::f32 ? 32 : 16;
-  if (format == Format::q4_k || format == Format::q4_0) return 4;
-  if (format == Format::q5_k || format == Format::q5_0) return 5;
-  return format == Format::q6_k ? 6 : 8;
+#define ASSAY_CASE(name, bits, minima) \
+  if (format == Format::name) return bits;
+  ASSAY_QUANTISED_FORMATS(ASSAY_CASE)
+#undef ASSAY_CASE
+  return format == Format::f32 ? 32 : 16;
 }
 
 // What the formats with one scale for 32 weights subtract from a code.

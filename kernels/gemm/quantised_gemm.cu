@@ -143,13 +143,8 @@ struct QuantisedGemm {
                __launch_bounds__(kQuantisedThreads, (tokens) == 8 ? 3 : 2)) { \
     QuantisedGemm<decode::Format::format, tokens>{p}.run();                   \
   }
-#define ASSAY_QUANTISED_GEMMS(format) \
+#define ASSAY_QUANTISED_GEMMS(format, ...) \
   ASSAY_QUANTISED_GEMM(format, 8) ASSAY_QUANTISED_GEMM(format, 32) ASSAY_QUANTISED_GEMM(format, 64)
-ASSAY_QUANTISED_GEMMS(q4_k)
-ASSAY_QUANTISED_GEMMS(q5_k)
-ASSAY_QUANTISED_GEMMS(q6_k)
-ASSAY_QUANTISED_GEMMS(q4_0)
-ASSAY_QUANTISED_GEMMS(q5_0)
-ASSAY_QUANTISED_GEMMS(q8_0)
+ASSAY_QUANTISED_FORMATS(ASSAY_QUANTISED_GEMMS)
 
 }  // namespace assay::kernels

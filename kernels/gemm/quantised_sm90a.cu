@@ -163,13 +163,8 @@ __device__ void quantised_gemm(const HopperQuantisedParams& p) {
                __maxnreg__(hopper_quantised_registers(tokens))) {         \
     quantised_gemm<decode::Format::format, tokens>(p);                    \
   }
-#define ASSAY_QUANTISED_GEMMS(format) \
+#define ASSAY_QUANTISED_GEMMS(format, ...) \
   ASSAY_QUANTISED_GEMM(format, 32) ASSAY_QUANTISED_GEMM(format, 64) ASSAY_QUANTISED_GEMM(format, 128)
-ASSAY_QUANTISED_GEMMS(q4_k)
-ASSAY_QUANTISED_GEMMS(q5_k)
-ASSAY_QUANTISED_GEMMS(q6_k)
-ASSAY_QUANTISED_GEMMS(q4_0)
-ASSAY_QUANTISED_GEMMS(q5_0)
-ASSAY_QUANTISED_GEMMS(q8_0)
+ASSAY_QUANTISED_FORMATS(ASSAY_QUANTISED_GEMMS)
 
 }  // namespace assay::kernels

@@ -43,13 +43,10 @@ __device__ void decode_unit_as(const QuantisedMatrix& matrix, int tile, int unit
 
 template <class Use>
 __device__ void decode_unit(const QuantisedMatrix& matrix, int tile, int unit, Use use) {
-  using enum decode::Format;
-  if (matrix.format == q4_k) decode_unit_as<q4_k>(matrix, tile, unit, use);
-  if (matrix.format == q5_k) decode_unit_as<q5_k>(matrix, tile, unit, use);
-  if (matrix.format == q6_k) decode_unit_as<q6_k>(matrix, tile, unit, use);
-  if (matrix.format == q4_0) decode_unit_as<q4_0>(matrix, tile, unit, use);
-  if (matrix.format == q5_0) decode_unit_as<q5_0>(matrix, tile, unit, use);
-  if (matrix.format == q8_0) decode_unit_as<q8_0>(matrix, tile, unit, use);
+#define ASSAY_CASE(name, ...) \
+  if (matrix.format == decode::Format::name) decode_unit_as<decode::Format::name>(matrix, tile, unit, use);
+  ASSAY_QUANTISED_FORMATS(ASSAY_CASE)
+#undef ASSAY_CASE
 }
 
 }  // namespace

@@ -17,7 +17,9 @@ constexpr int kMostTokensOnCodes = 256;
 constexpr int kMostTokensForMma = 8;
 
 const char* variant_of(kernels::decode::Format format) {
-  constexpr std::array kNames = {"q4_k", "q6_k", "q5_k", "q4_0", "q5_0", "q8_0"};
+#define ASSAY_NAME(name, ...) #name,
+  constexpr std::array kNames = {ASSAY_QUANTISED_FORMATS(ASSAY_NAME)};
+#undef ASSAY_NAME
   return kNames.at(static_cast<std::size_t>(format));
 }
 

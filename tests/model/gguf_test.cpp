@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "model/gguf/dequantise.hpp"
 #include "support/errors.hpp"
 #include "support/gguf_writer.hpp"
 #include "support/paths.hpp"
@@ -130,7 +131,7 @@ TEST_F(SplitGguf, RefusesPartsThatDoNotBelongTogether) {
 RC_GTEST_PROP(GgufProperty, WhatIsWrittenIsRead, (const std::map<std::string, std::string>& entries)) {
   GgufWriter writer;
   for (const auto& [name, text] : entries) {
-    const GgufType type = *rc::gen::elementOf(decode::kSupportedTypes);
+    const GgufType type = *rc::gen::elementOf(decode::supported_types());
     const std::uint64_t columns = layout_of(type).block_weights * *rc::gen::inRange(1, 4);
     writer.metadata[name] = text;
     writer.tensors.push_back(

@@ -27,7 +27,7 @@ TEST(Dequantise, EqualsTheGgufPackageBitForBit) {
       {model::GgufType::q5_0, "9cd02d50a94c213d"}, {model::GgufType::q5_k, "bfc921ecab24d05b"},
       {model::GgufType::q4_0, "d7ddc8f89e9a3ea1"}, {model::GgufType::q4_k, "6cd9a95e68ee7fe0"},
       {model::GgufType::q6_k, "5419a1c80fa97441"}};
-  static_assert(std::size(hashes) == model::decode::kSupportedTypes.size());
+  ASSERT_EQ(std::size(hashes), model::decode::supported_types().size());
   for (const auto& [type, hash] : hashes) {
     std::vector<float> values(32768);
     std::string blocks(model::layout_of(type).bytes_of(values.size()), 0);

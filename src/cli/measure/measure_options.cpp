@@ -1,6 +1,6 @@
 #include "cli/measure/measure_options.hpp"
 
-#include "model/gguf/generation.hpp"
+#include "model/gguf/mixes.hpp"
 
 namespace assay::cli {
 
@@ -47,8 +47,8 @@ std::vector<Option> generation_options() {
 }
 
 api::GenerationRequest generation_request_from(const Arguments& arguments) {
-  std::vector<std::string> dtypes = {"bf16", "fp8"};
-  dtypes.insert(dtypes.end(), model::decode::kQuantisedMixes.begin(), model::decode::kQuantisedMixes.end());
+  std::vector<std::string> dtypes = model::decode::quantised_mix_names();
+  dtypes.insert(dtypes.begin(), {"bf16", "fp8"});
   api::GenerationRequest request =
       api::generation_of(arguments.text("--model").value_or("jirack-236b"), arguments.choice("--dtype", dtypes));
   request.kv_cache = arguments.choice("--kv", {"bf16", "fp8"}).value_or(request.kv_cache);

@@ -39,19 +39,13 @@ void append_stream(StreamLayout& layout, const kernels::decode::Dimensions& size
 }  // namespace
 
 kernels::decode::Format format_of(model::GgufType type) {
-  // clang-format off
-  switch (type) {
-    case model::GgufType::f32: return kernels::decode::Format::f32;
-    case model::GgufType::f16: return kernels::decode::Format::f16;
-    case model::GgufType::bf16: return kernels::decode::Format::bf16;
-    case model::GgufType::q8_0: return kernels::decode::Format::q8_0;
-    case model::GgufType::q5_0: return kernels::decode::Format::q5_0;
-    case model::GgufType::q4_0: return kernels::decode::Format::q4_0;
-    case model::GgufType::q4_k: return kernels::decode::Format::q4_k;
-    case model::GgufType::q5_k: return kernels::decode::Format::q5_k;
-    case model::GgufType::q6_k: return kernels::decode::Format::q6_k;
-  }
-  // clang-format on
+#define ASSAY_CASE(name, ...) \
+  if (type == model::GgufType::name) return kernels::decode::Format::name;
+  ASSAY_QUANTISED_FORMATS(ASSAY_CASE)
+  ASSAY_CASE(bf16, 16)
+  ASSAY_CASE(f16, 16)
+  ASSAY_CASE(f32, 32)
+#undef ASSAY_CASE
   throw std::logic_error("decode has no format for this type");
 }
 

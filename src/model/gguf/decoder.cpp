@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "model/gguf/dequantise.hpp"
 #include "model/gguf/rope.hpp"
 
 namespace assay::model::decode {
@@ -28,10 +29,10 @@ class UnclaimedTensors {
     if (node.empty() && is_required) throw InputError(place_, fmt::format("tensor {} is missing", name), kConvertAgain);
     if (node.empty()) return {};
     const GgufTensor& tensor = *node.mapped();
-    if (std::ranges::find(kSupportedTypes, tensor.type) == kSupportedTypes.end()) {
+    if (const std::vector<GgufType> supported = supported_types(); std::ranges::count(supported, tensor.type) == 0) {
       std::vector<std::string> names;
-      names.reserve(kSupportedTypes.size());
-      for (const GgufType type : kSupportedTypes) names.emplace_back(layout_of(type).name);
+      names.reserve(supported.size());
+      for (const GgufType type : supported) names.emplace_back(layout_of(type).name);
       throw InputError(place_,
                        fmt::format("tensor {} is {}, which decode does not support", name, layout_of(tensor.type).name),
                        "Use a file whose tensors are " + join(names, ", "));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,10 +8,6 @@
 #include "model/shape/llm.hpp"
 
 namespace assay::model::decode {
-
-inline constexpr std::array kSupportedTypes = {GgufType::f32,  GgufType::f16,  GgufType::bf16,
-                                               GgufType::q8_0, GgufType::q5_0, GgufType::q5_k,
-                                               GgufType::q4_0, GgufType::q4_k, GgufType::q6_k};
 
 // A matrix as GGUF stores it, a row for each output. A vector has one row, and an absent tensor none.
 struct Weights {

@@ -124,41 +124,54 @@ struct FloatBlock {
 };
 
 template <class Block>
-void expand_blocks(std::string_view bytes, float* values) {
+void expand_blocks(std::string_view bytes, std::span<float> values) {
   for (std::size_t i = 0; i < bytes.size() / sizeof(Block); ++i) {
     Block block;
     std::memcpy(&block, bytes.data() + i * sizeof block, sizeof block);
-    block.expand(values + i * Block::kWeights);
+    block.expand(values.data() + i * Block::kWeights);
   }
 }
 
 template <kernels::Element kType, class Bits>
 void expand_floats(std::string_view bytes, std::span<float> values) {
   const std::size_t in_runs = values.size() / 32 * 32;
-  expand_blocks<FloatBlock<kType, Bits, 32>>(bytes, values.data());
-  expand_blocks<FloatBlock<kType, Bits, 1>>(bytes.substr(in_runs * sizeof(Bits)), values.data() + in_runs);
+  expand_blocks<FloatBlock<kType, Bits, 32>>(bytes, values);
+  expand_blocks<FloatBlock<kType, Bits, 1>>(bytes.substr(in_runs * sizeof(Bits)), values.subspan(in_runs));
 }
 
+struct Dequantiser {
+  GgufType type;
+  void (*expand)(std::string_view, std::span<float>);
+};
+
+constexpr Dequantiser kDequantisers[] = {
+    {GgufType::f32, expand_floats<kernels::Element::f32, std::uint32_t>},
+    {GgufType::f16, expand_floats<kernels::Element::f16, std::uint16_t>},
+    {GgufType::bf16, expand_floats<kernels::Element::bf16, std::uint16_t>},
+    {GgufType::q8_0, expand_blocks<BlockQ8>},
+    {GgufType::q5_0, expand_blocks<BlockQ5>},
+    {GgufType::q5_k, expand_blocks<BlockQ5K>},
+    {GgufType::q4_0, expand_blocks<BlockQ4>},
+    {GgufType::q4_k, expand_blocks<BlockQ4K>},
+    {GgufType::q6_k, expand_blocks<BlockQ6K>},
+};
+
 }  // namespace
+
+std::vector<GgufType> supported_types() {
+  std::vector<GgufType> types;
+  for (const Dequantiser& dequantiser : kDequantisers) types.push_back(dequantiser.type);
+  return types;
+}
 
 void dequantise(GgufType type, std::string_view blocks, std::span<float> values) {
   const GgufLayout layout = layout_of(type);
   if (values.size() % layout.block_weights != 0 || layout.bytes_of(values.size()) != blocks.size()) {
     throw std::logic_error("dequantise: the blocks and the values differ in length");
   }
-  // clang-format off
-  switch (type) {
-    case GgufType::f32: return expand_floats<kernels::Element::f32, std::uint32_t>(blocks, values);
-    case GgufType::f16: return expand_floats<kernels::Element::f16, std::uint16_t>(blocks, values);
-    case GgufType::bf16: return expand_floats<kernels::Element::bf16, std::uint16_t>(blocks, values);
-    case GgufType::q8_0: return expand_blocks<BlockQ8>(blocks, values.data());
-    case GgufType::q5_0: return expand_blocks<BlockQ5>(blocks, values.data());
-    case GgufType::q4_0: return expand_blocks<BlockQ4>(blocks, values.data());
-    case GgufType::q4_k: return expand_blocks<BlockQ4K>(blocks, values.data());
-    case GgufType::q5_k: return expand_blocks<BlockQ5K>(blocks, values.data());
-    case GgufType::q6_k: return expand_blocks<BlockQ6K>(blocks, values.data());
+  for (const Dequantiser& dequantiser : kDequantisers) {
+    if (dequantiser.type == type) return dequantiser.expand(blocks, values);
   }
-  // clang-format on
   throw std::logic_error("dequantise: unsupported type");
 }
 

@@ -8,7 +8,10 @@
 
 namespace assay::model::decode {
 
-// The values of whole blocks of one of kSupportedTypes. `values` has room for exactly those.
+// The types that the engine runs.
+std::vector<GgufType> supported_types();
+
+// The values of whole blocks of one of those. `values` has room for exactly those.
 void dequantise(GgufType type, std::string_view blocks, std::span<float> values);
 
 // Empty for an absent tensor.

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
 // What the decode engine is asked and what it answers, which its CPU reference reads too.
 namespace assay::model::decode {
-
-// llama.cpp's mixes of types that `measure generation` can make synthetic weights in.
-inline constexpr std::array kQuantisedMixes = {"q4_k_m", "q5_k_m", "q6_k", "q4_0", "q5_0", "q8_0"};
 
 // How the cache comes by its context. Seeded values are quick, but trained weights never see their like, and amplify
 // rounding a hundredfold on them. Decoded ones come from running seeded token ids through the model.

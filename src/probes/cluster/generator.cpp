@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/common/random.hpp"
-#include "model/gguf/generation.hpp"
+#include "model/gguf/mixes.hpp"
 #include "model/ops/counts.hpp"
 #include "reference/decode/synthetic_model.hpp"
 #include "run/cluster/rank_channel.hpp"
@@ -36,7 +36,7 @@ std::optional<model::decode::Model> quantised_weights(const model::LlmShape& mod
   if (has_weights_in_file(workload))
     return model::decode::model_from_gguf(model::read_gguf(text_at(workload.at("source"), "weights")));
   const std::string dtype = text_at(workload, "dtype");
-  if (std::ranges::count(model::decode::kQuantisedMixes, dtype) == 0) return std::nullopt;
+  if (std::ranges::count(model::decode::quantised_mix_names(), dtype) == 0) return std::nullopt;
   model::decode::Model synthetic = reference::decode::plan_synthetic_model(model, dtype);
   reference::decode::fill_synthetic_model(synthetic, 1);
   return synthetic;

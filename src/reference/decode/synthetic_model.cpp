@@ -8,29 +8,14 @@
 
 #include "kernels/common/element.hpp"
 #include "kernels/common/random.hpp"
+#include "model/gguf/mixes.hpp"
 #include "reference/parallel.hpp"
 
 namespace assay::reference::decode {
 namespace {
 
-struct Mix {
-  std::string_view name;
-  model::GgufType usual;
-  model::GgufType sensitive;  // For V and the down projection, in about half of the layers.
-  model::GgufType head;
-};
-
-constexpr Mix kMixes[] = {
-    {"q4_k_m", model::GgufType::q4_k, model::GgufType::q6_k, model::GgufType::q6_k},
-    {"q5_k_m", model::GgufType::q5_k, model::GgufType::q6_k, model::GgufType::q6_k},
-    {"q6_k", model::GgufType::q6_k, model::GgufType::q6_k, model::GgufType::q6_k},
-    {"q4_0", model::GgufType::q4_0, model::GgufType::q4_0, model::GgufType::q6_k},
-    {"q5_0", model::GgufType::q5_0, model::GgufType::q5_0, model::GgufType::q6_k},
-    {"q8_0", model::GgufType::q8_0, model::GgufType::q8_0, model::GgufType::q8_0},
-    {"bf16", model::GgufType::bf16, model::GgufType::bf16, model::GgufType::bf16},
-    {"f16", model::GgufType::f16, model::GgufType::f16, model::GgufType::f16},
-    {"f32", model::GgufType::f32, model::GgufType::f32, model::GgufType::f32},
-};
+using model::decode::kMixes;
+using model::decode::Mix;
 
 // The first and last eighth of the layers, and every third between.
 bool is_sensitive_layer(std::int64_t layer, std::int64_t layers) {
@@ -42,21 +27,6 @@ model::decode::Weights planned(model::GgufType type, std::int64_t rows, std::int
   if (columns % model::layout_of(type).block_weights != 0)
     type = type == model::GgufType::q4_k ? model::GgufType::q5_0 : model::GgufType::q8_0;
   return {type, rows, columns};
-}
-
-// Random codes and scales have the deviation `spread` before the FP16 factor, which goes at `factor_at`.
-struct BlockRecipe {
-  double spread;
-  std::size_t factor_at = 0;
-  double mean_code = 0;  // Where the block has minima, they take this away again.
-};
-
-BlockRecipe recipe_for(model::GgufType type) {
-  if (type == model::GgufType::q4_k) return {260, 0, 7.5};
-  if (type == model::GgufType::q5_k) return {527, 0, 15.5};
-  if (type == model::GgufType::q6_k) return {1370, 208};
-  if (type == model::GgufType::q8_0) return {74};
-  return {type == model::GgufType::q5_0 ? 9.2 : 4.6};
 }
 
 void fill_random_block(model::GgufType type, std::span<char> block, std::uint64_t seed, std::uint64_t index,
@@ -76,7 +46,7 @@ void fill_random_block(model::GgufType type, std::span<char> block, std::uint64_
     put(std::min(offset, block.size() - 8), kernels::random_bits(seed, index * 256 + offset), 8);
   }
   // Factors differ in size and sign, as real ones do, so that a misplaced one shows and the weights centre on zero.
-  const BlockRecipe recipe = recipe_for(type);
+  const auto& recipe = *std::ranges::find(model::decode::kBlockRecipes, type, &model::decode::BlockRecipe::type);
   const std::uint64_t draw = kernels::random_bits(seed, index * 256 + 255);
   const double factor =
       deviation / recipe.spread * (0.75 + static_cast<double>(draw % 256) / 512) * (draw >> 63 != 0 ? -1 : 1);
