@@ -81,7 +81,7 @@ void print_predictions(const api::PredictResult& result, bool explain) {
     print_result("There is no price for this GPU; give one with --price.\n");
   }
   if (const auto& profile = result.deployment.profile)
-    print_result("The ceilings are those measured in " + printable(profile->file) + ".\n");
+    print_result(std::string(profile->kernel_times ? "The ceilings and kernel times" : "The ceilings") + " are those measured in " + printable(profile->file) + ".\n");
   for (const std::string& note : first.notes) print_result(printable(note) + "\n");
 }
 
@@ -134,7 +134,7 @@ Command predict_command() {
   for (const std::vector<Option>& more : {traffic_options(), prediction_options(), price_options(), money_options()})
     options.insert(options.end(), more.begin(), more.end());
   options.insert(options.end(),
-                 {{"--profile", "Use the ceilings measured in this run", "RUN"},
+                 {{"--profile", "Use the ceilings and kernel times measured in this run", "RUN"},
                   {"--table", "Predict every row of a CSV file, in the serving or the MLPerf layout", "FILE"},
                   plan_report_option(),
                   calibration_option(),

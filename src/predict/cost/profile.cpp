@@ -12,6 +12,9 @@ namespace {
 // What a GEMM's rate over two seconds loses on an H100 by the time that its power has settled.
 constexpr double kSettledShare = 0.993;
 
+// For a run without the read sweep. It is what Hopper takes.
+constexpr double kUsualRampS = 2e-6;
+
 double recorded_figure(const record::Record& record) { return record.value.value(); }
 
 // An unsettled figure is the median of samples that swing about the power limit. Their work over their time is lower.
@@ -109,7 +112,9 @@ Profile profile_with(const record::Run& run, FigureOf gemm_rate_of) {
             slowest_ceiling(run, record::find_metric(record::Group::gemm, type).value(), sustained, gemm_rate_of))
       profile.gemm_rates[type] = *rate;
   }
-  if (!profile.read_bandwidth && profile.gemm_rates.empty()) {
+  if (KernelTimes times = kernel_times_of(run, std::max(0.0, profile.kernel_ramp_s.value_or(kUsualRampS))); !times.empty())
+    profile.kernel_times = std::make_shared<KernelTimes>(std::move(times));
+  if (!profile.read_bandwidth && profile.gemm_rates.empty() && !profile.kernel_times) {
     throw InputError({run.file}, "this run holds neither memory.read nor a sustained GEMM",
                      "Measure them with `assay measure memory gemm`");
   }

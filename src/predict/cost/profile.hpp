@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "hardware/number_type.hpp"
+#include "predict/cost/kernel_times.hpp"
 #include "record/run.hpp"
 
 namespace assay::predict {
@@ -19,6 +21,7 @@ struct Profile {
   std::optional<double> graph_node_s;
   std::optional<double> kernel_ramp_s;     // What one read kernel takes beyond its bytes at the read bandwidth.
   std::optional<double> read_power_share;  // Of the power limit, with DRAM streaming flat out.
+  std::shared_ptr<const KernelTimes> kernel_times;  // Null for a run that has none.
 };
 
 // The slowest GPU's figures, since a tensor-parallel step waits for it. A run with no usable ceiling, or with an

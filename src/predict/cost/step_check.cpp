@@ -60,7 +60,8 @@ std::optional<StepComparison> compare_step(const record::Record& record, Deploym
 }  // namespace
 
 std::vector<StepComparison> check_step_model(const record::Run& run, const hardware::GpuCatalogue& gpus) {
-  const Profile profile = recorded_profile_of(run);
+  Profile profile = recorded_profile_of(run);
+  profile.kernel_times = nullptr;
   if (!profile.read_bandwidth || !profile.gemm_rates.contains(hardware::NumberType::bf16) || !profile.graph_node_s) {
     throw InputError({run.file}, "this run lacks memory.read, a sustained gemm.bf16 or launch.graph_node",
                      "Measure them, layer and decode in one run");

@@ -140,6 +140,33 @@ void StepModel::add_overheads(StepCost& step, const Knobs& knobs, const PerToken
                      step.sequences * tokens_per_sequence() * knobs[Knob::host_sequence];
 }
 
+// Zero where the profile has not timed such weights.
+double StepModel::measured_s(const Gemms& gemms, double tokens, double bytes) const {
+  const auto& curves = gemms.is_routed ? kernel_times_->expert_byte_s : kernel_times_->gemm_byte_s;
+  const auto curve = curves.find(gemms.type == hardware::NumberType::fp16 ? hardware::NumberType::bf16 : gemms.type);
+  if (gemms.widened || curve == curves.end() || bytes <= 0) return 0;
+  const double x = gemms.is_routed ? gemms.flop_per_token * tokens / bytes : tokens;
+  // Past the largest size, time is never taken to grow faster than the work.
+  const auto& [last_x, last_s] = *curve->second.rbegin();
+  return bytes * std::min(value_at(curve->second, x), last_s * std::max(1.0, x / last_x));
+}
+
+// The fit knows how far an engine's kernels fall short of the ceilings on the cards that it has seen. It is not trusted
+// to promise more than this card's own kernels gave.
+void StepModel::raise_to_measured(StepCost& step, const StepLoad& load, double dense_s, double routed_s) const {
+  const double before_s = step.memory_bound_s + step.compute_bound_s;
+  double added_s = 0;
+  for (const auto& [term, least_s] :
+       {std::pair(Term::weights, dense_s),
+        {Term::experts, routed_s},
+        {Term::decode_attention, load.decode_attention.bytes * kernel_times_->cache_byte_s.value_or(0)},
+        {Term::prefill_attention, load.prefill_attention_flop * kernel_times_->prefill_attention_flop_s.value_or(0)}}) {
+    added_s += std::max(0.0, least_s - step[term]);
+    step[term] = std::max(step[term], least_s);
+  }
+  for (double* bound_s : {&step.memory_bound_s, &step.compute_bound_s}) *bound_s *= 1 + added_s / before_s;
+}
+
 StepCost StepModel::cost(const Knobs& knobs, const StepLoad& load) const {
   const double verified = load.sequences * tokens_per_sequence();
   PerToken tokens{};
@@ -150,7 +177,10 @@ StepCost StepModel::cost(const Knobs& knobs, const StepLoad& load) const {
   StepCost step{.sequences = load.sequences, .prompt_tokens = load.prompt_tokens};
   double head_s = 0;
   double routed_flop_s = 0;
+  double measured_dense_s = 0;
+  double measured_routed_s = 0;
   for (const Gemms& gemms : gemms_) {
+    const double bytes_before = step.bytes;
     if (gemms.is_routed) {
       add_routed(step, knobs, gemms, all);
       routed_flop_s += gemms.flop_per_token * all / gemms.rate.peak;
@@ -158,8 +188,12 @@ StepCost StepModel::cost(const Knobs& knobs, const StepLoad& load) const {
       const double time_s = add_dense(step, knobs, gemms, tokens[index_of(gemms.rows)]);
       if (gemms.rows == model::Rows::logit_tokens) head_s += time_s;
     }
+    if (kernel_times_) {
+      (gemms.is_routed ? measured_routed_s : measured_dense_s) += measured_s(gemms, tokens[index_of(gemms.rows)], step.bytes - bytes_before);
+    }
   }
   add_attention(step, knobs, load);
+  if (kernel_times_) raise_to_measured(step, load, measured_dense_s, measured_routed_s);
   add_overheads(step, knobs, tokens, head_s);
   step.total_s = std::accumulate(step.terms_s.begin(), step.terms_s.end(), 0.0);
   const double balance = std::min(1.0, all / (own * layout_.attention_ranks()));

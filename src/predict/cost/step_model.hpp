@@ -121,9 +121,12 @@ class StepModel {
   double add_dense(StepCost& step, const Knobs& knobs, const Gemms& gemms, double tokens) const;
   void add_routed(StepCost& step, const Knobs& knobs, const Gemms& gemms, double tokens) const;
   void add_attention(StepCost& step, const Knobs& knobs, const StepLoad& load) const;
+  double measured_s(const Gemms& gemms, double tokens, double bytes) const;
+  void raise_to_measured(StepCost& step, const StepLoad& load, double dense_s, double routed_s) const;
   double collectives_s(const Knobs& knobs, const PerToken& tokens) const;
   void add_overheads(StepCost& step, const Knobs& knobs, const PerToken& tokens, double head_s) const;
 
+  std::shared_ptr<const KernelTimes> kernel_times_;  // Or null.
   Layout layout_;
   double draft_tokens_;
   double layers_;

@@ -40,7 +40,8 @@ StepModel::StepModel(const Deployment& deployment) : StepModel(deployment, 1, 1)
 
 StepModel::StepModel(const Deployment& deployment, double prompt_tokens, double context_tokens, double cached_tokens,
                      double length_variation)
-    : layout_(deployment.layout),
+    : kernel_times_(deployment.profile ? deployment.profile->kernel_times : nullptr),
+      layout_(deployment.layout),
       draft_tokens_(deployment.speculation.draft_tokens),
       layers_(deployment.model.layers.size()),
       memory_(memory_ceiling(deployment)),

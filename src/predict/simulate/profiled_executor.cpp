@@ -26,8 +26,8 @@ ProfiledExecutor::ProfiledExecutor(const record::Run& profile, const model::LlmS
       const double batch = record->conditions[condition::kBatch].value_or(1);
       const double tokens =
           record->conditions[condition::kTokens].value_or(record->conditions[condition::kContext].value_or(1));
-      const Point point = point_of(*record, batch, tokens);
-      samples[point.x].push_back(point.y);
+      const auto [x, y] = point_of(*record, batch, tokens);
+      samples[x].push_back(y);
     }
     if (samples.size() < 2) {
       throw InputError(
@@ -35,25 +35,19 @@ ProfiledExecutor::ProfiledExecutor(const record::Run& profile, const model::LlmS
           fmt::format("Use a run of `assay measure projections attention --model {} --dtype {}`", model.name, dtype));
     }
     Curve curve;
-    for (const auto& [x, ys] : samples) curve.push_back({x, mean(ys)});
+    for (const auto& [x, ys] : samples) curve[x] = mean(ys);
     return curve;
   };
   gemms_s_ = curve_of(record::Metric::layer_gemms, {{condition::kDtype, dtype}, {condition::kTp, 1}},
-                      [](const record::Record& record, double, double tokens) { return Point{tokens, *record.value}; });
+                      [](const record::Record& record, double, double tokens) { return std::pair{tokens, *record.value}; });
   decode_s_ =
       curve_of(record::Metric::attention_decode, {}, [](const record::Record& record, double batch, double tokens) {
-        return Point{batch * tokens, record.work.bytes / *record.value};
+        return std::pair{batch * tokens, record.work.bytes / *record.value};
       });
   prefill_token_s_ =
       curve_of(record::Metric::attention_prefill, {}, [](const record::Record& record, double batch, double tokens) {
-        return Point{tokens / 2, record.work.flop / *record.value / (batch * tokens)};
+        return std::pair{tokens / 2, record.work.flop / *record.value / (batch * tokens)};
       });
-}
-
-double ProfiledExecutor::value_at(const Curve& curve, double x) {
-  const auto right = std::ranges::lower_bound(curve.begin() + 1, curve.end() - 1, x, {}, &Point::x);
-  const Point& left = right[-1];
-  return std::max(0.0, left.y + (right->y - left.y) * (x - left.x) / (right->x - left.x));
 }
 
 schedule::StepTime ProfiledExecutor::run(const schedule::Batch& batch) {

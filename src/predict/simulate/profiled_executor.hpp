@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/shape/llm.hpp"
+#include "predict/cost/curve.hpp"
 #include "record/run.hpp"
 #include "schedule/executor.hpp"
 
@@ -20,14 +21,6 @@ class ProfiledExecutor final : public schedule::Executor {
   schedule::StepTime run(const schedule::Batch& batch) override;
 
  private:
-  struct Point {
-    double x = 0;
-    double y = 0;
-  };
-  // Straight between its points, which are in order. Beyond them it goes on as it ends.
-  using Curve = std::vector<Point>;
-  static double value_at(const Curve& curve, double x);
-
   double layers_;
   double head_layers_;  // The head's weights, in layers.
   double host_step_s_;
