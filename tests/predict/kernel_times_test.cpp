@@ -46,7 +46,9 @@ TEST(KernelTimes, SlowKernelsSetTheTimeOfTheirKindOfWorkInAnyModel) {
 TEST(KernelTimes, QuickKernelsAndForcedOnesPromiseNothingOfAnotherEngine) {
   const double usual_s = profiled_step("qwen3-30b-a3b", test::sample_run(), 8, 512).total_s;
   EXPECT_EQ(profiled_step("qwen3-30b-a3b", run_with_kernels(1e-14), 8, 512).total_s, usual_s);
-  EXPECT_EQ(profiled_step("qwen3-30b-a3b", run_with_kernels(1e-12, {{record::condition::kKernels, "portable"}}), 8, 512).total_s, usual_s);
+  EXPECT_EQ(profiled_step("qwen3-30b-a3b", run_with_kernels(1e-12, {{record::condition::kKernels, "portable"}}), 8, 512)
+                .total_s,
+            usual_s);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "kernels/common/random.hpp"
 #include "model/catalogue.hpp"
 #include "model/gguf/dequantise.hpp"
+#include "model/ops/counts.hpp"
 #include "reference/decode/check.hpp"
 #include "reference/decode/forward.hpp"
 #include "support/decode_variants.hpp"
@@ -67,6 +68,8 @@ TEST(SyntheticModel, HasTheSizeOfTheRealQwenFile) {
   const model::decode::Model model = plan_synthetic_model(shape, "q4_k_m");
   EXPECT_NEAR(model.stored_bytes(), 4.677e9, 1e6);
   EXPECT_NEAR(model.streamed_bytes(), 4.371e9, 1e6);
+  // The list counts norms and biases in 16 bits, and GGUF stores them in 32.
+  EXPECT_NEAR(model::streamed_weight_bytes(shape, {model.weight_format()}, 1), model.streamed_bytes(), 1e6);
 }
 
 TEST(SyntheticModel, CentresEveryTypeOnZeroAtTheIntendedSize) {

@@ -60,6 +60,44 @@ record::Conditions traffic_conditions(const Arrivals& arrivals, const schedule::
   return conditions;
 }
 
+run::Step serving_step(const run::Job& job, const GenerationRequest& request, const Arrivals& arrivals,
+                       const record::Conditions& traffic) {
+  run::Step step = run::generation_step(job.ranks(), workload_of(request, job));
+  if (step.settings.at("pp") > 1)
+    throw InputError({"--gpus"}, "arriving requests are served by one pipeline stage", "Use fewer GPUs, and no --pp");
+  if (step.conditions.has(record::condition::kBound))
+    throw InputError({"--gpus"}, "one rank's share gives no bound on a queue's latency", "Name the GPUs that are here");
+  step.kind = run::StepKind::serving;
+  step.settings["arrivals"] = to_json(arrivals);
+  step.conditions.update(traffic);
+  return step;
+}
+
+std::vector<run::Step> standard_steps(const run::Job& job) {
+  const auto request_of = [](const char* model, const char* dtype, std::vector<std::int64_t> concurrencies) {
+    GenerationRequest request = generation_of(model, dtype);
+    request.concurrencies = std::move(concurrencies);
+    return request;
+  };
+  GenerationRequest share = request_of("deepseek-v3", "fp8", {8});
+  share.gpus = 16;
+  share.is_expert_parallel = true;
+  share.output_tokens = 32;
+  std::vector<run::Step> steps;
+  for (const GenerationRequest& request :
+       {request_of("llama3.1-8b", "bf16", {1, 8, 32, 128}), request_of("qwen2.5-7b", "q4_k_m", {1, 8, 32, 128}),
+        request_of("llama3.1-8b", "fp8", {1, 32, 128}), request_of("qwen3-30b-a3b", "bf16", {1}), share})
+    steps.push_back(run::generation_step(job.ranks(), workload_of(request, job)));
+  GenerationRequest served = request_of("llama3.1-8b", "bf16", {kUsualSequences});
+  served.input_tokens = 1500;
+  served.output_tokens = 100;
+  const Arrivals arrivals{.requests_per_s = 10, .requests = 100};
+  steps.push_back(
+      serving_step(job, served, arrivals,
+                   traffic_conditions(arrivals, requests_of(arrivals, served.input_tokens, served.output_tokens))));
+  return steps;
+}
+
 }  // namespace
 
 ExitCode ClusterResult::exit_code() const {
@@ -84,6 +122,10 @@ std::optional<ClusterResult> measure_generation(const ClusterRequest& where, con
   });
 }
 
+std::optional<ClusterResult> measure_standard_generation(const ClusterRequest& where, const Listener& listener) {
+  return run_steps(where, listener, standard_steps);
+}
+
 std::optional<ClusterResult> measure_serving(const ClusterRequest& where, const GenerationRequest& request,
                                              const Arrivals& arrivals, const Listener& listener) {
   if (request.routing_skew) {
@@ -93,18 +135,8 @@ std::optional<ClusterResult> measure_serving(const ClusterRequest& where, const 
   }
   const record::Conditions traffic =
       traffic_conditions(arrivals, requests_of(arrivals, request.input_tokens, request.output_tokens));
-  return run_steps(where, listener, [&](const run::Job& job) {
-    run::Step step = run::generation_step(job.ranks(), workload_of(request, job));
-    if (step.settings.at("pp") > 1)
-      throw InputError({"--gpus"}, "arriving requests are served by one pipeline stage", "Use fewer GPUs, and no --pp");
-    if (step.conditions.has(record::condition::kBound))
-      throw InputError({"--gpus"}, "one rank's share gives no bound on a queue's latency",
-                       "Name the GPUs that are here");
-    step.kind = run::StepKind::serving;
-    step.settings["arrivals"] = to_json(arrivals);
-    step.conditions.update(traffic);
-    return std::vector{step};
-  });
+  return run_steps(where, listener,
+                   [&](const run::Job& job) { return std::vector{serving_step(job, request, arrivals, traffic)}; });
 }
 
 }  // namespace assay::api

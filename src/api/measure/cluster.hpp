@@ -46,4 +46,10 @@ std::optional<ClusterResult> measure_generation(const ClusterRequest& where, con
 std::optional<ClusterResult> measure_serving(const ClusterRequest& where, const GenerationRequest& request,
                                              const Arrivals& arrivals, const Listener& listener = {});
 
+// The most requests that run at once under real load, unless the user says otherwise.
+inline constexpr std::int64_t kUsualSequences = 256;
+
+// The models, batches and load that docs/results.md gives figures for, as one run.
+std::optional<ClusterResult> measure_standard_generation(const ClusterRequest& where, const Listener& listener = {});
+
 }  // namespace assay::api

@@ -75,8 +75,24 @@ ExitCode run_fabric(const Arguments& arguments) {
   return print_cluster_result(api::measure_fabric(cluster_request_from(arguments), request, terminal()), arguments);
 }
 
+std::vector<Option> with_arrival_options(std::vector<Option> options) {
+  options.insert(options.end(),
+                 {{"--rate", "Serve so many requests a second, arriving at random, by continuous batching", "N"},
+                  {"--trace", "Serve an Azure, BurstGPT or Mooncake trace likewise; --rate scales it", "FILE"},
+                  {"--requests", "How many of them (default: those of the first 30 s)", "N"}});
+  return options;
+}
+
+ExitCode run_standard_generation(const Arguments& arguments) {
+  for (const Option& option : with_arrival_options(generation_options())) {
+    if (arguments.has(option.name))
+      throw InputError({option.name}, "cannot be used with --standard, which has its own", "Give one of them");
+  }
+  return print_cluster_result(api::measure_standard_generation(cluster_request_from(arguments), terminal()), arguments);
+}
+
 ExitCode run_generation(const Arguments& arguments) {
-  constexpr std::int64_t kUsualSequences = 256;
+  if (arguments.has("--standard")) return run_standard_generation(arguments);
   api::GenerationRequest request = generation_request_from(arguments);
   const api::Arrivals arrivals{arguments.number("--rate", 1e-3, 1e4), arguments.text("--trace"),
                                arguments.integer("--requests", 1, 1'000'000)};
@@ -89,19 +105,11 @@ ExitCode run_generation(const Arguments& arguments) {
     if (arrivals.trace && arguments.has(option))
       throw InputError({option}, "cannot be used with --trace, which has its own", "Give one of them");
   }
-  if (!arguments.has("--concurrency")) request.concurrencies = {kUsualSequences};
+  if (!arguments.has("--concurrency")) request.concurrencies = {api::kUsualSequences};
   if (request.concurrencies.size() > 1)
     throw InputError({"--concurrency"}, "under arriving requests this is the most that run at once", "Give one number");
   return print_cluster_result(api::measure_serving(cluster_request_from(arguments), request, arrivals, terminal()),
                               arguments);
-}
-
-std::vector<Option> with_arrival_options(std::vector<Option> options) {
-  options.insert(options.end(),
-                 {{"--rate", "Serve so many requests a second, arriving at random, by continuous batching", "N"},
-                  {"--trace", "Serve an Azure, BurstGPT or Mooncake trace likewise; --rate scales it", "FILE"},
-                  {"--requests", "How many of them (default: those of the first 30 s)", "N"}});
-  return options;
 }
 
 std::vector<Option> with_job_options(std::vector<Option> options) {
@@ -132,10 +140,12 @@ Command fabric_command() {
 }
 
 Command generation_command() {
+  std::vector<Option> options = with_arrival_options(generation_options());
+  options.push_back({"--standard", "In place of the above, run the standard set of models and a load"});
   return {.name = "measure generation",
           .summary = "Generate with a model on one GPU or many, in batches or under real load",
           .description = "Runs alone, or under a launcher. Gives first-token time, tokens/s and MFU by phase.",
-          .options = with_job_options(with_arrival_options(generation_options())),
+          .options = with_job_options(options),
           .examples = {"assay measure generation --model llama3.1-8b",
                        "assay measure generation --model qwen2.5-7b --dtype q4_k_m --rate 20",
                        "assay measure generation --model jirack-236b --gpus 16 --concurrency 1,8"},

@@ -81,7 +81,8 @@ void print_predictions(const api::PredictResult& result, bool explain) {
     print_result("There is no price for this GPU; give one with --price.\n");
   }
   if (const auto& profile = result.deployment.profile)
-    print_result(std::string(profile->kernel_times ? "The ceilings and kernel times" : "The ceilings") + " are those measured in " + printable(profile->file) + ".\n");
+    print_result(std::string(profile->kernel_times ? "The ceilings and kernel times" : "The ceilings") +
+                 " are those measured in " + printable(profile->file) + ".\n");
   for (const std::string& note : first.notes) print_result(printable(note) + "\n");
 }
 

@@ -130,6 +130,30 @@ std::uint64_t Model::stored_bytes() const {
   return streamed_bytes() + (shape.tied_embeddings ? 0 : embedding.size_bytes());
 }
 
+WeightFormat Model::weight_format() const {
+  const auto bits_of = [](const std::vector<Weights>& matrices) {
+    double bytes = 0;
+    double weights = 0;
+    for (const Weights& matrix : matrices) {
+      bytes += static_cast<double>(matrix.size_bytes());
+      weights += static_cast<double>(matrix.rows * matrix.columns);
+    }
+    return 8 * bytes / weights;
+  };
+  std::vector<Weights> attention;
+  std::vector<Weights> ffn;
+  for (const LayerWeights& layer : layers) {
+    attention.insert(attention.end(), {layer.query, layer.key, layer.value, layer.output});
+    ffn.insert(ffn.end(), {layer.gate, layer.up, layer.down});
+  }
+  return {.name = "gguf",
+          .bits = bits_of(ffn),
+          .embedding_bits = bits_of({embedding}),
+          .head_bits = bits_of({head}),
+          .gguf = true,
+          .attention_bits = bits_of(attention)};
+}
+
 std::vector<LayerTensor> layer_tensors(const LlmShape& shape) {
   const std::int64_t hidden = shape.hidden_size;
   const std::int64_t queries = shape.attention().heads * shape.attention().head_dim;

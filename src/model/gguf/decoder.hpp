@@ -48,6 +48,8 @@ struct Model {
   // What one token reads of the weights: all but the embedding table.
   std::uint64_t streamed_bytes() const;
   std::uint64_t stored_bytes() const;
+  // With the bits that each part really takes, so that the operation list counts these tensors' own bytes.
+  WeightFormat weight_format() const;
 };
 
 // One of a layer's tensors: its GGUF name after "blk.N.", and its size in a model of some shape.

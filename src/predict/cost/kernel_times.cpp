@@ -18,7 +18,8 @@ Curve measured_curve(const record::Run& run, record::Metric id, const record::Co
   for (const record::Record* record : record::select_records(run.records, id, wanted)) {
     const record::Conditions& conditions = record->conditions;
     if (record->status != record::Status::ok || record->value.value_or(0) <= 0 || record->work.bytes <= 0 ||
-        record->work.flop <= 0 || conditions.has(record::condition::kKernels) || conditions.has(record::condition::kRoutingSkew))
+        record->work.flop <= 0 || conditions.has(record::condition::kKernels) ||
+        conditions.has(record::condition::kRoutingSkew))
       continue;
     const auto [x, y] = point_of(*record);
     double& least = by_gpu[record->subject.gpu].try_emplace(x, y).first->second;
@@ -58,10 +59,12 @@ KernelTimes kernel_times_of(const record::Run& run, double ramp_s) {
   for (const auto& [type, name] : {std::pair(hardware::NumberType::bf16, "bf16"), {hardware::NumberType::fp8, "fp8"}}) {
     const record::Conditions of_type = {{record::condition::kDtype, name}};
     Curve gemms = measured_curve(run, layer_gemms, of_type, [&](const record::Record& record) {
-      return std::pair(record.conditions[record::condition::kTokens].value_or(1), net_s(*record.value, kGemmLaunches) / record.work.bytes);
+      return std::pair(record.conditions[record::condition::kTokens].value_or(1),
+                       net_s(*record.value, kGemmLaunches) / record.work.bytes);
     });
     Curve experts = measured_curve(run, moe, of_type, [&](const record::Record& record) {
-      return std::pair(record.work.flop / record.work.bytes, net_s(record.work.flop / *record.value, kExpertLaunches) / record.work.bytes);
+      return std::pair(record.work.flop / record.work.bytes,
+                       net_s(record.work.flop / *record.value, kExpertLaunches) / record.work.bytes);
     });
     if (gemms.size() > 1) times.gemm_byte_s[type] = std::move(gemms);
     if (experts.size() > 1 && !understates_arithmetic(run)) times.expert_byte_s[type] = std::move(experts);

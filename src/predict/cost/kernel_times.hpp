@@ -17,7 +17,9 @@ struct KernelTimes {
   std::optional<double> cache_byte_s;
   std::optional<double> prefill_attention_flop_s;
 
-  bool empty() const { return gemm_byte_s.empty() && expert_byte_s.empty() && !cache_byte_s && !prefill_attention_flop_s; }
+  bool empty() const {
+    return gemm_byte_s.empty() && expert_byte_s.empty() && !cache_byte_s && !prefill_attention_flop_s;
+  }
 };
 
 KernelTimes kernel_times_of(const record::Run& run, double ramp_s);

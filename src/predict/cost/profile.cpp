@@ -112,7 +112,8 @@ Profile profile_with(const record::Run& run, FigureOf gemm_rate_of) {
             slowest_ceiling(run, record::find_metric(record::Group::gemm, type).value(), sustained, gemm_rate_of))
       profile.gemm_rates[type] = *rate;
   }
-  if (KernelTimes times = kernel_times_of(run, std::max(0.0, profile.kernel_ramp_s.value_or(kUsualRampS))); !times.empty())
+  if (KernelTimes times = kernel_times_of(run, std::max(0.0, profile.kernel_ramp_s.value_or(kUsualRampS)));
+      !times.empty())
     profile.kernel_times = std::make_shared<KernelTimes>(std::move(times));
   if (!profile.read_bandwidth && profile.gemm_rates.empty() && !profile.kernel_times) {
     throw InputError({run.file}, "this run holds neither memory.read nor a sustained GEMM",

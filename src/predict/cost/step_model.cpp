@@ -189,7 +189,8 @@ StepCost StepModel::cost(const Knobs& knobs, const StepLoad& load) const {
       if (gemms.rows == model::Rows::logit_tokens) head_s += time_s;
     }
     if (kernel_times_) {
-      (gemms.is_routed ? measured_routed_s : measured_dense_s) += measured_s(gemms, tokens[index_of(gemms.rows)], step.bytes - bytes_before);
+      (gemms.is_routed ? measured_routed_s : measured_dense_s) +=
+          measured_s(gemms, tokens[index_of(gemms.rows)], step.bytes - bytes_before);
     }
   }
   add_attention(step, knobs, load);

@@ -38,8 +38,9 @@ ProfiledExecutor::ProfiledExecutor(const record::Run& profile, const model::LlmS
     for (const auto& [x, ys] : samples) curve[x] = mean(ys);
     return curve;
   };
-  gemms_s_ = curve_of(record::Metric::layer_gemms, {{condition::kDtype, dtype}, {condition::kTp, 1}},
-                      [](const record::Record& record, double, double tokens) { return std::pair{tokens, *record.value}; });
+  gemms_s_ =
+      curve_of(record::Metric::layer_gemms, {{condition::kDtype, dtype}, {condition::kTp, 1}},
+               [](const record::Record& record, double, double tokens) { return std::pair{tokens, *record.value}; });
   decode_s_ =
       curve_of(record::Metric::attention_decode, {}, [](const record::Record& record, double batch, double tokens) {
         return std::pair{batch * tokens, record.work.bytes / *record.value};

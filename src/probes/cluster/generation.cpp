@@ -4,7 +4,6 @@
 #include "core/stats.hpp"
 #include "gpu/fill.hpp"
 #include "gpu/timing.hpp"
-#include "model/ops/counts.hpp"
 #include "probes/cluster/checker.hpp"
 #include "probes/cluster/generator.hpp"
 #include "probes/cluster/work.hpp"
@@ -64,6 +63,8 @@ class GenerationBench {
     like.detail = {{record::detail::kSynthetic, generator_.is_synthetic()},
                    {record::detail::kRequestsFailed, 0},
                    {"logits_sample", logits_sample_}};
+    like.detail.note("device_bytes", device_.memory_bytes - device_.free_bytes());
+    like.detail.note("model_bytes", generator_.model_bytes());
     if (decode.front().is_on_fast_path) {
       const double error = fast_path_error(prefill, decode.front());
       like.detail.note("fast_path_error", error);
@@ -160,20 +161,12 @@ class GenerationBench {
                                                                  .series = "measured",
                                                                  .log_x = true,
                                                                  .log_y = true});
-    const auto format = model::find_weight_format(dtype);
-    const model::KvFormat cache = model::kv_format(text_at(assignment_.settings, "kv_cache"));
     const auto peak = number_at(assignment_.settings, "peak_flops");
     const auto pins = device_.pin_bandwidth();
-    if (generator_.gpus() > 1 || !format || !peak || !pins) return;
-    const engine::Step& step = decode[decode.size() / 2].step;
-    const model::WeightBytes weights = model::weight_bytes(model_, {.weights = *format});
-    const auto routing = generator_.routing_of(decode.back());
-    const double visited_share = routing ? routing->visited_experts / static_cast<double>(model_.experts().count) : 0;
-    const double bytes = weights.head + weights.attention + weights.dense_ffn + weights.other +
-                         visited_share * weights.routed_experts +
-                         step.sequences * model::kv_read_bytes(model_, cache, step.cached_tokens);
-    record.detail.set(record::detail::kRoofline,
-                      step.sequences / std::max(bytes / *pins, decode[decode.size() / 2].flop / *peak));
+    if (generator_.gpus() > 1 || !peak || !pins) return;
+    const Generator::Pass& middle = decode[decode.size() / 2];
+    const double bytes = generator_.streamed_bytes(middle, generator_.routing_of(decode.back()));
+    record.detail.set(record::detail::kRoofline, middle.step.sequences / std::max(bytes / *pins, middle.flop / *peak));
   }
 
   void report_figures(const record::Record& like, const std::vector<BatchTimes>& repeats, Passes prefill,

@@ -78,6 +78,10 @@ engine::TransformerSetup Generator::setup_of(const Json& workload, const std::op
   engine::TransformerSetup setup = setup_for(model_, stored, workload, is_alone_ ? 0 : everyone_.rank());
   setup.capacity = {most_sequences_, input_tokens_ + output_tokens_,
                     std::max(most_sequences_, sequences_per_prefill_ * input_tokens_)};
+  const model::Precision precision{stored ? stored->weight_format() : model::weight_format(text_at(workload, "dtype")),
+                                   model::kv_format(text_at(workload, "kv_cache"))};
+  lowering_.emplace(setup.model, precision, model::Parallelism{placement_.tp, placement_.pp, workload.value("ep", 1)},
+                    placement_.pp_rank);
   if (is_alone_ || placement_.tp == 1) return setup;
   setup.all_reduce = [this](void* values, std::size_t count) {
     if (!skips_all_reduces_) (own_stage_ ? *own_stage_ : everyone_).all_reduce(values, values, count, NcclType::bf16);
@@ -113,6 +117,24 @@ std::optional<RoutingSpread> Generator::routing_of(const Pass& pass) const {
   const auto has_experts = [&](const engine::Layer& layer) { return stack.shard().has_experts(layer.index); };
   if (std::ranges::none_of(stack.layers(), has_experts)) return std::nullopt;
   return routing_spread(stack, pass.step.tokens());
+}
+
+double Generator::model_bytes() const {
+  return lowering_->weight_bytes() + most_sequences_ * lowering_->cache_bytes(input_tokens_ + output_tokens_);
+}
+
+double Generator::streamed_bytes(const Pass& pass, const std::optional<RoutingSpread>& routing) const {
+  model::Lowering sized = lowering_.value();
+  double bytes = 0;
+  for (const model::Operation& operation :
+       sized.lower({.count = 1.0 * pass.step.sequences, .cached_tokens = 1.0 * pass.step.cached_tokens})) {
+    const bool is_routed = routing && operation.as<model::ExpertGemm>() != nullptr;
+    const double weight_bytes =
+        is_routed ? operation.held_bytes * routing->visited_experts / static_cast<double>(model_.experts().count)
+                  : operation.weight_bytes;
+    bytes += static_cast<double>(operation.repeats) * (weight_bytes + operation.cache_bytes);
+  }
+  return bytes;
 }
 
 void Generator::copy_tokens(void* to, const void* from, int count) const {

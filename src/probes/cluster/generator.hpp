@@ -54,6 +54,11 @@ class Generator {
   // Likewise how its last layer of experts spread the tokens, if it has one.
   std::optional<RoutingSpread> routing_of(const Pass& pass) const;
 
+  // These two are the operation list's: what this rank holds of the weights and of the largest batch's cache, and what
+  // a decode pass reads of them.
+  double model_bytes() const;
+  double streamed_bytes(const Pass& pass, const std::optional<RoutingSpread>& routing) const;
+
  private:
   std::vector<Pass> plan_passes(int batch, const engine::decode::FastPath* fast_path);
   engine::TransformerSetup setup_of(const Json& workload, const std::optional<model::decode::Model>& stored);
@@ -71,6 +76,7 @@ class Generator {
   int sequences_per_prefill_;
   engine::Placement placement_;
   std::optional<Communicator> own_stage_;
+  std::optional<model::Lowering> lowering_;  // Of this rank. It is made with the transformer.
   engine::Transformer transformer_;
   std::unique_ptr<engine::decode::FastPath> fast_path_;
   gpu::DeviceBuffer prompts_;

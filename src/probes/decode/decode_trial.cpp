@@ -83,8 +83,7 @@ class DecodeTrial {
  private:
   double mean_context() const { return request_.cached_tokens + (request_.steps + 1) / 2.0; }
   double cache_bytes() const {
-    return 2.0 * plan_.model.shape.layers.size() * model::kv_values_per_token_per_layer(plan_.model.shape) *
-           mean_context();
+    return model::kv_read_bytes(plan_.model.shape, model::kv_format("fp16"), mean_context());
   }
   double token_bytes() const { return static_cast<double>(plan_.model.streamed_bytes()) + cache_bytes(); }
 
