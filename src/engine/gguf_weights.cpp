@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/decode/stream_layout.hpp"
+#include "kernels/gemm/place_rows.hpp"
 #include "model/gguf/dequantise.hpp"
 
 namespace assay::engine {
@@ -48,18 +49,44 @@ QuantisedRows repack(KernelCache& kernel_cache, const Weights& weights, int firs
   return {std::move(units), matrix, first_feature};
 }
 
-void add_rows(KernelCache& kernel_cache, WeightMatrix& matrix, const Weights& weights) {
-  matrix.depth = static_cast<int>(weights.columns);
-  matrix.features += matrix.quantised.emplace_back(repack(kernel_cache, weights, matrix.features)).matrix.features;
+// Runs of rows, one below the other. In a model of 16 bits they become BF16 and take in the gains.
+WeightMatrix matrix_of(KernelCache& kernel_cache, const model::decode::Model& model, const std::vector<Weights>& runs,
+                       const Weights& gains = {}) {
+  WeightMatrix matrix{.depth = static_cast<int>(runs.front().columns)};
+  if (gains.is_present()) matrix.gains = gpu::DeviceBuffer(model::decode::row_values(gains));
+  if (model.head.is_quantised()) {
+    for (const Weights& run : runs)
+      matrix.features += matrix.quantised.emplace_back(repack(kernel_cache, run, matrix.features)).matrix.features;
+    return matrix;
+  }
+  int rows = 0;
+  for (const Weights& run : runs) rows += static_cast<int>(run.rows);
+  WeightMatrix placed = make_empty_matrix(
+      kernel_cache, kernels::ceil_div(rows, kernels::decode::kTileRows) * kernels::decode::kTileRows, matrix.depth);
+  placed.values.clear();
+  std::int64_t first = 0;
+  for (const Weights& run : runs) {
+    const gpu::DeviceBuffer stored(run.size_bytes());
+    stored.write(run.bytes.data(), run.size_bytes());
+    kernel_cache.get(kernels::kPlaceRows)
+        .launch({.grid = gpu::blocks(run.rows), .block = grid_of(256)},
+                {stored.data<std::uint16_t>(),
+                 run.type == model::GgufType::f16 ? kernels::Element::f16 : kernels::Element::bf16,
+                 matrix.gains.data<float>(), matrix.depth,
+                 placed.values.data<std::uint8_t>(placed.layout.offset_bytes(first, 0)), placed.layout});
+    kernel_cache.device().synchronize();
+    first += run.rows;
+  }
+  return placed;
 }
 
-WeightMatrix matrix_of(KernelCache& kernel_cache, const std::vector<HostRows>& runs, const Weights& gains) {
-  WeightMatrix matrix{.gains = gpu::DeviceBuffer(model::decode::row_values(gains))};
+std::vector<Weights> weights_of(const std::vector<HostRows>& runs) {
+  std::vector<Weights> weights;
   for (const HostRows& run : runs) {
     const auto rows = static_cast<std::int64_t>(run.bytes.size() / model::layout_of(run.type).bytes_of(run.columns));
-    add_rows(kernel_cache, matrix, {run.type, rows, run.columns, run.bytes});
+    weights.push_back({run.type, rows, run.columns, run.bytes});
   }
-  return matrix;
+  return weights;
 }
 
 // The engine rotates a head's halves against each other. Where the file pairs neighbours, Q and K are put in that
@@ -81,17 +108,18 @@ WeightMatrix load_qkv(KernelCache& kernel_cache, const model::decode::Model& mod
     for (std::int64_t row = 0; row < weights->rows; ++row) append_row(runs, *weights, stored_row(model, row));
   }
   for (std::int64_t row = 0; row < layer.value.rows; ++row) append_row(runs, layer.value, row);
-  return matrix_of(kernel_cache, runs, layer.attention_norm);
+  return matrix_of(kernel_cache, model, weights_of(runs), layer.attention_norm);
 }
 
-WeightMatrix load_gate_up(KernelCache& kernel_cache, const model::decode::LayerWeights& layer) {
+WeightMatrix load_gate_up(KernelCache& kernel_cache, const model::decode::Model& model,
+                          const model::decode::LayerWeights& layer) {
   std::vector<HostRows> runs;
   for (std::int64_t first = 0; first < layer.gate.rows; first += kernels::kGateRun) {
     for (const Weights* weights : {&layer.gate, &layer.up}) {
       for (std::int64_t row = first; row < first + kernels::kGateRun; ++row) append_row(runs, *weights, row);
     }
   }
-  return matrix_of(kernel_cache, runs, layer.ffn_norm);
+  return matrix_of(kernel_cache, model, weights_of(runs), layer.ffn_norm);
 }
 
 // Any of the three may be absent, and is then zeros.
@@ -115,10 +143,10 @@ gpu::DeviceBuffer load_qkv_bias(const model::decode::Model& model, const model::
 LayerWeights load_layer_weights(KernelCache& kernel_cache, const model::decode::Model& model, int layer) {
   const model::decode::LayerWeights& stored = model.layers.at(layer);
   LayerWeights weights{.qkv = load_qkv(kernel_cache, model, stored),
-                       .gate_up = load_gate_up(kernel_cache, stored),
+                       .output = matrix_of(kernel_cache, model, {stored.output}),
+                       .gate_up = load_gate_up(kernel_cache, model, stored),
+                       .down = matrix_of(kernel_cache, model, {stored.down}),
                        .qkv_bias = load_qkv_bias(model, stored)};
-  add_rows(kernel_cache, weights.output, stored.output);
-  add_rows(kernel_cache, weights.down, stored.down);
   if (model.shape.attention().qk_norm) {
     std::vector<float> gains;
     append_rotated(gains, model, stored.query_norm);
@@ -129,8 +157,8 @@ LayerWeights load_layer_weights(KernelCache& kernel_cache, const model::decode::
 }
 
 WeightMatrix load_vocabulary_table(KernelCache& kernel_cache, const model::decode::Model& model, const Weights& table) {
-  WeightMatrix matrix{.gains = gpu::DeviceBuffer(model::decode::row_values(model.final_norm))};
-  add_rows(kernel_cache, matrix, table);
+  WeightMatrix matrix = matrix_of(kernel_cache, model, {table});
+  matrix.gains = gpu::DeviceBuffer(model::decode::row_values(model.final_norm));
   return matrix;
 }
 

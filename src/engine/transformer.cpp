@@ -20,9 +20,9 @@ LayerStack make_stage(KernelCache& kernel_cache, const TransformerSetup& setup) 
   }
   if (setup.stored != nullptr) {
     if (at.tp > 1)
-      throw InputError({"--gpus"}, "quantised weights cannot be split by tensor parallelism",
+      throw InputError({"--gpus"}, "GGUF weights cannot be split by tensor parallelism",
                        "Use one GPU, or --pp with a stage for each");
-    model::decode::require_quantised(*setup.stored);
+    model::decode::require_batchable(*setup.stored);
   }
   const auto first_layer_of = [&](int stage) { return static_cast<int>(setup.model.layers.size() * stage / at.pp); };
   const int first = first_layer_of(at.pp_rank);

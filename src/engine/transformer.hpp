@@ -21,7 +21,7 @@ struct TransformerSetup {
   std::uint32_t seed = 1;
   KernelSet kernels = KernelSet::best;
   AllReduce all_reduce;  // Leave it empty for one rank, or to run one rank's share with no communication.
-  // Quantised weights of the same model, in place of the synthetic ones. They are read only while it is being made.
+  // GGUF weights of the same model, in place of the synthetic ones. They are read only while it is being made.
   const model::decode::Model* stored = nullptr;
 };
 

@@ -100,10 +100,11 @@ TEST_F(FastPathOnGpu, Fp8GivesTheBatchedKernelsLogits) {
     expect_as_batched(settings, kernels::Element::e4m3, 130, 0.12);
 }
 
-TEST_F(FastPathOnGpu, EveryQuantisedTypeMatchesTheReference) {
-  for (const char* weights : {"q4_k_m", "q5_k_m", "q6_k", "q4_0", "q5_0", "q8_0"})
+TEST_F(FastPathOnGpu, EveryGgufTypeMatchesTheReference) {
+  for (const char* weights : {"q4_k_m", "q5_k_m", "q6_k", "q4_0", "q5_0", "q8_0", "bf16", "f16"})
     expect_as_reference(test::centred_model(test::tiny_shape("llama"), weights), 70);
-  expect_as_reference(test::centred_model(test::tiny_shape("qwen3"), "q4_k_m"), 140);
+  for (const char* weights : {"q4_k_m", "f16"})
+    expect_as_reference(test::centred_model(test::tiny_shape("qwen3"), weights), 140);
   expect_as_reference(
       test::centred_model(model::with_fields(test::tiny_shape("llama"), "hidden_size=288,ffn_size=96"), "q4_k_m"), 5);
   expect_as_reference(

@@ -95,7 +95,7 @@ TEST_F(QuantisedOnGpu, EveryWeightOfEveryTypeIsRightToTheBitOnEveryKernel) {
 }
 
 TEST_F(QuantisedOnGpu, EveryTypeMatchesTheReference) {
-  for (const char* weights : {"q4_k_m", "q5_k_m", "q6_k", "q4_0", "q5_0", "q8_0"}) {
+  for (const char* weights : {"q4_k_m", "q5_k_m", "q6_k", "q4_0", "q5_0", "q8_0", "bf16", "f16"}) {
     for (const KernelSet kernels : {KernelSet::best, KernelSet::portable})
       expect_right(test::centred_model(test::tiny_shape("llama"), weights), kernels);
   }
@@ -120,13 +120,17 @@ TEST_F(QuantisedOnGpu, AGateWideEnoughToNeedNoSplitMatches) {
   expect_right(test::centred_model(shape, "q4_k_m"));
 }
 
-TEST(QuantisedWeights, FloatMatricesAreRefusedByType) {
+TEST(QuantisedWeights, WideOrMixedMatricesAreRefusedByType) {
   const auto planned = [](const char* weights) {
     return reference::decode::plan_synthetic_model(test::tiny_shape("llama"), weights);
   };
-  EXPECT_THAT(test::input_error_of([&] { model::decode::require_quantised(planned("f16")); }),
+  EXPECT_THAT(test::input_error_of([&] { model::decode::require_batchable(planned("f32")); }),
+              testing::HasSubstr("a matrix in F32"));
+  model::decode::Model mixed = planned("q4_k_m");
+  mixed.layers[1].down.type = model::GgufType::f16;
+  EXPECT_THAT(test::input_error_of([&] { model::decode::require_batchable(mixed); }),
               testing::HasSubstr("a matrix in F16"));
-  EXPECT_NO_THROW(model::decode::require_quantised(planned("q4_k_m")));
+  EXPECT_NO_THROW(model::decode::require_batchable(planned("q4_k_m")));
 }
 
 TEST(QuantisedTiling, FitsTheSharedMemoryOfEveryTarget) {

@@ -28,12 +28,14 @@
 namespace assay::api {
 namespace {
 
-bool is_quantised(const GenerationRequest& request) { return request.dtype != "bf16" && request.dtype != "fp8"; }
+bool has_gguf_weights(const GenerationRequest& request) {
+  return request.source.contains("weights") || (request.dtype != "bf16" && request.dtype != "fp8");
+}
 
 std::int64_t pipeline_stages_for(const GenerationRequest& request, std::int64_t gpus) {
-  if (is_quantised(request)) {
+  if (has_gguf_weights(request)) {
     if (request.pp == 0 || request.pp == gpus) return gpus;
-    throw InputError({"--pp"}, "quantised weights are split by layers only, a stage to each GPU", "Leave it out");
+    throw InputError({"--pp"}, "GGUF weights are split by layers only, a stage to each GPU", "Leave it out");
   }
   std::int64_t pp = std::max<std::int64_t>(1, request.pp);
   while (request.pp == 0 && (gpus % pp != 0 || !model::tensor_parallel_problem(request.model, gpus / pp).empty()) &&
@@ -133,11 +135,11 @@ GenerationRequest generation_of(const std::string& model, const std::optional<st
   GenerationRequest request{.source = {{"model", model}}, .dtype = dtype.value_or("bf16")};
   if (!dtype && to_lower(model).ends_with(".gguf")) {
     const model::decode::Model stored = model::decode::model_from_gguf(model::read_gguf(model));
-    model::decode::require_quantised(stored);
+    model::decode::require_batchable(stored);
     request = {.model = stored.shape, .source = {{"weights", model}}, .dtype = stored.weights_name};
   } else {
     request.model = model::load_model(model);
-    if (is_quantised(request)) model::decode::require_decodable(request.model, {"--dtype"});
+    if (has_gguf_weights(request)) model::decode::require_decodable(request.model, {"--dtype"});
   }
   if (const std::string problem = model::layer_problem(request.model, 1); !problem.empty()) {
     throw InputError({"--model"}, fmt::format("{} cannot be run: {}", request.model.name, problem),
@@ -156,8 +158,8 @@ Json workload_of(const GenerationRequest& request, const run::Job& job) {
                      "Change or leave out --kv, --routing-skew or --expert-parallel");
   }
   const hardware::GpuSpec* gpu = hardware::builtin_gpus().find(job.ranks().front().device.name);
-  // Quantised weights are multiplied in BF16.
-  const auto arithmetic = hardware::number_type_named(is_quantised(request) ? "bf16" : request.dtype);
+  // GGUF weights are multiplied in BF16.
+  const auto arithmetic = hardware::number_type_named(has_gguf_weights(request) ? "bf16" : request.dtype);
   return {{"model", request.model.name},
           {"source", request.source},
           {"dtype", request.dtype},

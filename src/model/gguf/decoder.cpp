@@ -207,21 +207,23 @@ void require_decodable(const LlmShape& shape, const Place& place) {
           "Each KV head must serve the same number of heads");
 }
 
-void require_quantised(const Model& model) {
+void require_batchable(const Model& model) {
   const auto require = [&](bool holds, const std::string& feature) {
     if (!holds) {
       throw InputError({"--model"}, fmt::format("{} has {}", in_quotes(model.shape.name), feature),
                        "Use `assay measure decode`, or synthetic weights with --dtype bf16");
     }
   };
-  const auto require_codes = [&](const Weights& weights) {
-    require(layout_of(weights.type).block_weights > 1,
-            fmt::format("a matrix in {}, and a file's matrices must be quantised", layout_of(weights.type).name));
+  const auto require_like_head = [&](const Weights& weights) {
+    require(model.head.is_quantised() ? weights.is_quantised() : weights.has_16_bits(),
+            fmt::format("a matrix in {}, and a file's matrices must all be quantised or all have 16 bits",
+                        layout_of(weights.type).name));
   };
-  require_codes(model.head);
+  require_like_head(model.head);
+  if (!model.head.is_quantised()) require_like_head(model.embedding);
   for (const LayerWeights& layer : model.layers) {
     for (const Weights& weights : {layer.query, layer.key, layer.value, layer.output, layer.gate, layer.up, layer.down})
-      require_codes(weights);
+      require_like_head(weights);
     require(layer.gate.type == layer.up.type, "gate and up matrices of different types");
     require(!layer.output_bias.is_present(), "a bias after attention");
   }

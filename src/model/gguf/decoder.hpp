@@ -17,6 +17,8 @@ struct Weights {
   std::string_view bytes;
 
   bool is_present() const { return rows > 0; }
+  bool is_quantised() const { return layout_of(type).block_weights > 1; }
+  bool has_16_bits() const { return type == GgufType::bf16 || type == GgufType::f16; }
   std::size_t row_bytes() const { return layout_of(type).bytes_of(columns); }
   std::size_t size_bytes() const { return rows * row_bytes(); }
   std::string_view rows_from(std::int64_t first, std::int64_t count) const {
@@ -67,8 +69,9 @@ std::vector<LayerTensor> layer_tensors(const LlmShape& shape);
 // Refuses, by name, whatever the engine cannot run.
 void require_decodable(const LlmShape& shape, const Place& place);
 
-// The same for what only the batched engine cannot: a matrix that is not quantised, or gate and up in different types.
-void require_quantised(const Model& model);
+// The same for what only the batched kernels cannot, such as matrices that are neither all quantised nor all of 16
+// bits.
+void require_batchable(const Model& model);
 
 Rope plain_rope(const LlmShape& shape);
 
