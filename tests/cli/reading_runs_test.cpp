@@ -107,11 +107,11 @@ TEST_F(ReadingRuns, RooflinePlacesLlamaBenchByFileSize) {
 }
 
 TEST(RecordedRuns, AreHealthy) {
-  for (const auto& entry : std::filesystem::directory_iterator(test::source_path("results"))) {
-    const std::string name = entry.path().filename();
-    if (name != "h100.jsonl" && name != "h200.jsonl") continue;
-    const test::Outcome outcome = test::run_assay({"show", entry.path(), "--gate"});
+  for (const char* name : {"h100", "h100-quick", "h200", "h200-quick", "h200-portable"}) {
+    const std::string run = test::source_path("results/" + std::string(name) + ".jsonl");
+    const test::Outcome outcome = test::run_assay({"show", run, "--gate"});
     EXPECT_EQ(outcome.exit_code, 0) << outcome.out;
+    EXPECT_EQ(test::run_assay({"show", run, "--gate", "--known-good", "none"}).exit_code, 0) << name;
   }
 }
 

@@ -106,7 +106,8 @@ TEST(Findings, EachKindIsInTheManual) {
 }
 
 TEST(Findings, TheRecordedHealthyGpusHaveNone) {
-  for (const char* name : {"results/h100-quick.jsonl", "results/cluster/burn-80.jsonl"}) {
+  for (const char* name : {"results/h100-quick.jsonl", "results/h200-quick.jsonl", "results/h200-portable.jsonl",
+                           "results/cluster/burn-80.jsonl", "results/cluster/burn-8m.jsonl"}) {
     for (const Finding& finding : findings_of(record::read_run(test::source_path(name)), hardware::builtin_gpus())) {
       ADD_FAILURE() << name << ": " << finding.what;
     }
