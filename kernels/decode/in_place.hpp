@@ -18,10 +18,12 @@ struct alignas(16) Segment {
   unsigned slab_stride_bytes;
 };
 
+inline constexpr int kSpareSegments = 2 * kLanes + 1;
+
 // Gate and up are one matrix here, in alternate runs of kGateRun rows, and the logits are BF16.
 struct InPlaceParams {
   StepParams step;            // Its `weights` is the embedding table, and it has no embedding_offsets.
-  const Segment* segments;    // Every block's in turn, then two of any value.
+  const Segment* segments;    // Every block's in turn, then kSpareSegments of any value.
   const int* first_segments;  // By block.
 
   // Only for matrices that lie by slabs. The embedding and the head are BF16.

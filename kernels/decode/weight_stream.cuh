@@ -129,9 +129,12 @@ class Streamer {
       stream_.seek(at.bytes);
       if (!is_elected()) continue;
       landed.arrive_expecting(bytes + repeated);
+      if (repeated > 0) {
+        stream_.for_each_run(at.bytes, repeated, [&](unsigned place, const std::uint8_t* from, unsigned size) {
+          bulk_load(ring_ + shape_.size_bytes + offset + place, from, size, landed);
+        });
+      }
       stream_.for_each_run(at.bytes, bytes, [&](unsigned place, const std::uint8_t* from, unsigned size) {
-        if (place < repeated)
-          bulk_load(ring_ + shape_.size_bytes + offset + place, from, min(size, repeated - place), landed);
         bulk_load_with(policy, ring_ + offset + place, from, size, landed);
       });
     }

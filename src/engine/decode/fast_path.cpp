@@ -175,7 +175,7 @@ void FastPath::lay_out_segments() {
       }
     }
   }
-  segments.resize(segments.size() + 2);
+  segments.resize(segments.size() + kernels::decode::kSpareSegments);
   segments_ = gpu::DeviceBuffer(segments);
   first_segments_ = gpu::DeviceBuffer(firsts);
   stream_offsets_ = gpu::DeviceBuffer(offsets);

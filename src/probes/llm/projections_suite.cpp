@@ -30,7 +30,10 @@ void measure_gemms(const ProbeContext& context, const LayerRequest& request, int
   const model::Sequences batch{.count = 1.0 * tokens};
   const auto is_gemm = [](const model::Operation& operation) { return operation.as<model::Gemm>() != nullptr; };
   trial.work = {.flop = shard.work({&batch, 1}, is_gemm).flop, .bytes = weight_bytes};
-  trial.calls_per_sample = layers * std::max(1, 8 / layers);
+  // Launched one by one as a server's steps are, and for long enough that the power limit acts as it does on those.
+  constexpr int kLeastCalls = 12;
+  trial.use_graph = false;
+  trial.calls_per_sample = context.sampling.check_only ? 1 : layers * kernels::ceil_div(kLeastCalls, layers);
   trial.detail = {{record::detail::kSynthetic, true},
                   {record::detail::kCounting, "a layer's four GEMMs, with its norms, RoPE and residuals"},
                   {record::detail::kPlot, record::PlotRequest{.title = "One layer without its attention",
@@ -48,9 +51,11 @@ std::vector<Probe> gemms_probes(const Settings& settings) {
   LayerRequest request{.shard = {model, tp, 0, is_fp8 ? kernels::Element::e4m3 : kernels::Element::bf16, 1},
                        .batches = within(settings, &Settings::batches, 1, 1 << 16),
                        .kernels = read_kernel_set(settings)};
-  // Time rises in steps where a kernel or a count of tiles changes, so both sides of the largest steps are taken.
-  if (request.batches.empty())
-    request.batches = {1, 8, 32, 64, 128, 129, 256, 512, 1024, 1025, 1280, 2048, 2049, 4096, 8192};
+  if (request.batches.empty()) {
+    request.batches = {1, 8, 16, 32, 64, 96, 4096, 6144, 8192};
+    // Time rises in uneven steps with the count of tiles, so each count of the usual steps is taken.
+    for (int tokens = 128; tokens <= 3328; tokens += 128) request.batches.push_back(tokens);
+  }
   std::ranges::sort(request.batches);
   request.batches.erase(std::unique(request.batches.begin(), request.batches.end()), request.batches.end());
   const auto run = [request](ProbeContext& context) {
@@ -74,7 +79,7 @@ Suite projections_suite() {
                       {"--tp", "Run one of this many tensor-parallel ranks (default: 1)", "N"},
                       {"--dtype", "bf16 (default) or fp8", "TYPE"},
                       {.name = "--batch",
-                       .help = "Tokens in the step (default: 15 from 1 to 8192)",
+                       .help = "Tokens in the step (default: 35 from 1 to 8192)",
                        .value_name = "N,...",
                        .repeats = true},
                       {"--portable", "Use the kernels that every GPU has"}},
