@@ -175,6 +175,13 @@ TEST(GgufDecoder, CountsATiedEmbeddingAsStreamedAndAnUntiedOneAsNot) {
   }
 }
 
+TEST(GgufDecoder, EndsTheContextWhereAWindowWouldBeginToApply) {
+  GgufWriter writer = test::blank_gguf(test::tiny_shape("llama"));
+  writer.metadata["llama.attention.sliding_window"] = 100;
+  const std::string bytes = writer.bytes();
+  EXPECT_EQ(decode::model_from_gguf(parse_gguf(bytes, "m.gguf")).shape.max_context_tokens, 100);
+}
+
 TEST(GgufDecoder, RefusesSettingsByName) {
   const auto error_with = [](const std::string& key, const Json& value) {
     GgufWriter writer = test::blank_gguf(test::tiny_shape("llama"));

@@ -40,9 +40,9 @@ TEST(LoadCheck, TimesALoneRequestAsByHand) {
 
   const std::vector<StepComparison> found = check_simulated_load(linear_kernel_profile(), load);
   ASSERT_EQ(found.size(), 3U);
-  // The head has the weights of 2.41 layers.
+  // The head has the weights of 2.41 layers, and the prompt fills tiles of 1,024 tokens.
   const double fixed_s = 1e-3 + 2.41 * 101e-6;
-  EXPECT_NEAR(found[1].modelled_s, fixed_s + 32 * (1100e-6 + 100e-6), 1e-6);
+  EXPECT_NEAR(found[1].modelled_s, fixed_s + 32 * (1124e-6 + 100e-6), 1e-6);
   EXPECT_NEAR(found[2].modelled_s, fixed_s + 32 * (101e-6 + 1001 * 10e-9), 1e-6);
   EXPECT_THAT(test::input_error_of([&] { check_simulated_load(test::sample_run(), load); }),
               testing::HasSubstr("layer.gemms"));

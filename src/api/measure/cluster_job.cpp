@@ -151,6 +151,12 @@ GenerationRequest generation_of(const std::string& model, const std::optional<st
 Json workload_of(const GenerationRequest& request, const run::Job& job) {
   const std::int64_t gpus = request.gpus > 0 ? request.gpus : std::ssize(job.ranks());
   const std::int64_t pp = pipeline_stages_for(request, gpus);
+  const std::int64_t context = request.model.max_context_tokens;
+  if (request.source.contains("weights") && context > 0 && request.input_tokens + request.output_tokens > context) {
+    throw InputError({"--input-tokens"},
+                     fmt::format("a prompt and its reply are past this file's context of {}", context),
+                     "Lower it, or --output-tokens");
+  }
   const model::ShardOptions options{request.kv_cache == "fp8" ? kernels::Element::e4m3 : kernels::Element::bf16,
                                     request.is_expert_parallel, request.routing_skew};
   if (const std::string problem = model::options_problem(request.model, gpus / pp, options); !problem.empty()) {

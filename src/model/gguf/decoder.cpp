@@ -96,6 +96,9 @@ LlmShape decoder_shape(const Gguf& gguf) {
   const Experts experts{.count = gguf.count("expert_count").value_or(0)};
   shape.layers = Layers({attention, experts.count > 0 ? FeedForward(experts) : dense}, layers);
   shape.max_context_tokens = gguf.count("context_length").value_or(0);
+  // The file does not say which layers have the window, so only a context that it does not cut is run.
+  if (const auto window = gguf.count("attention.sliding_window"); window > 0)
+    shape.max_context_tokens = shape.max_context_tokens > 0 ? std::min(*window, shape.max_context_tokens) : *window;
   shape.norm_epsilon = positive_setting(gguf, "attention.layer_norm_rms_epsilon", shape.norm_epsilon);
   shape.rope_theta = positive_setting(gguf, "rope.freq_base", shape.rope_theta);
   shape.tied_embeddings = gguf.find_tensor("output.weight") == nullptr;

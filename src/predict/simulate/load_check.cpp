@@ -16,7 +16,7 @@ std::optional<schedule::Summary> replay_load(const record::Run& profile, const r
   const record::Detail& detail = record.detail;
   const model::LlmShape* model = model::find_model(conditions[kModel]);
   if (model == nullptr || !detail.has(record::detail::kHostStepS) || !conditions[kRequestRate] ||
-      conditions.has(kTrace) || conditions.has(kKvCache) || conditions[kGpus] != 1)
+      conditions.has(kTrace) || conditions.has(kKvCache) || conditions.has(kKernels) || conditions[kGpus] != 1)
     return std::nullopt;
   const auto count = [&](const auto& field) {
     const double value = detail[field].value_or(0);

@@ -3,12 +3,26 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "core/stats.hpp"
 #include "model/ops/counts.hpp"
 
 namespace assay::predict {
+namespace {
+
+// A GEMM takes as long as its whole tiles do. Up to one tile, its kernels are made for the sizes that are measured.
+double padded_tokens(const Curve& measured, double tokens) {
+  constexpr double kTileTokens = 128;
+  const double whole_tiles = std::ceil(tokens / kTileTokens) * kTileTokens;
+  const auto next = measured.lower_bound(tokens);
+  return next != measured.end() && next->first <= whole_tiles ? next->first
+         : tokens > kTileTokens                               ? whole_tiles
+                                                              : tokens;
+}
+
+}  // namespace
 
 ProfiledExecutor::ProfiledExecutor(const record::Run& profile, const model::LlmShape& model, const std::string& dtype,
                                    double host_step_s)
@@ -21,7 +35,7 @@ ProfiledExecutor::ProfiledExecutor(const record::Run& profile, const model::LlmS
     std::map<double, std::vector<double>> samples;
     for (const record::Record* record : record::select_records(profile.records, id, wanted)) {
       if (!record->has_figure() || *record->value <= 0 || record->conditions.has(condition::kKernels) ||
-          record->conditions.has(condition::kKvCache))
+          record->conditions.has(condition::kKvCache) || record->conditions.has(condition::kShape))
         continue;
       const double batch = record->conditions[condition::kBatch].value_or(1);
       const double tokens =
@@ -67,8 +81,9 @@ schedule::StepTime ProfiledExecutor::run(const schedule::Batch& batch) {
   }
   const double decode_s = decodes > 0 ? value_at(decode_s_, cached_tokens) : 0;
   const double head_s = head_layers_ * value_at(gemms_s_, static_cast<double>(batch.sequences.size()));
-  return {host_step_s_ + layers_ * (value_at(gemms_s_, tokens) + attention_s + decode_s) + head_s,
-          decodes > 0 ? layers_ * (value_at(decode_s_, cached_tokens + decodes) - decode_s) : 0};
+  return {
+      host_step_s_ + layers_ * (value_at(gemms_s_, padded_tokens(gemms_s_, tokens)) + attention_s + decode_s) + head_s,
+      decodes > 0 ? layers_ * (value_at(decode_s_, cached_tokens + decodes) - decode_s) : 0};
 }
 
 }  // namespace assay::predict
