@@ -4,7 +4,7 @@
 usage: compare_transformers.py ASSAY
 
 Each side reads the same config.json. The synthetic weights are made again here from their definition, and Transformers
-runs them in FP32. For one model, assay reads a GGUF file of Q4_K and Q6_K blocks instead, and Transformers their values.
+runs them in FP32. For one model, assay reads a GGUF file of Q4_K and Q6_K blocks, and Transformers their values.
 What is compared is the sample of the logits after a prompt that `assay measure generation` records.
 """
 

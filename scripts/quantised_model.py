@@ -7,14 +7,14 @@ dequantises a block, and a misread field cannot be misread on both sides.
 import struct
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Bytes = NDArray[np.uint8]
-Drawn = tuple[int, Floats, Bytes]  # GGUF's number for the type, the values, and the bytes of each row.
+Floats: TypeAlias = NDArray[np.float32]
+Bytes: TypeAlias = NDArray[np.uint8]
+Drawn: TypeAlias = tuple[int, Floats, Bytes]  # GGUF's number for the type, the values, and the bytes of each row.
 
 ALIGNMENT = 32
 

@@ -44,6 +44,7 @@ class SegmentCursor {
 
   __device__ Segment held(int lane) const {
     const auto address = __shfl_sync(kAllLanes, reinterpret_cast<std::uintptr_t>(own_.start), lane);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a shuffle moves only numbers.
     return {reinterpret_cast<const std::uint8_t*>(address), __shfl_sync(kAllLanes, own_.size_bytes, lane),
             __shfl_sync(kAllLanes, own_.slab_stride_bytes, lane)};
   }
