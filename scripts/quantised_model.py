@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float32]
 Bytes: TypeAlias = NDArray[np.uint8]
 Drawn: TypeAlias = tuple[int, Floats, Bytes]  # GGUF's number for the type, the values, and the bytes of each row.
+Draw: TypeAlias = Callable[[np.random.Generator, int, int], Drawn]
 
 ALIGNMENT = 32
 
@@ -69,11 +70,12 @@ def write_model(config: dict[str, Any], path: Path) -> dict[str, Floats]:
     random = np.random.default_rng(1)
     hidden, ffn, size = config["hidden_size"], config["intermediate_size"], config["head_dim"]
     queries, keys = size * config["num_attention_heads"], size * config["num_key_value_heads"]
-    tensors: list[tuple[str, str, Callable[[np.random.Generator, int, int], Drawn], int, int]] = [
+    tensors: list[tuple[str, str, Draw, int, int]] = [
         ("token_embd", "model.embed_tokens", draw_q4_k, config["vocab_size"], hidden),
         ("output_norm", "model.norm", draw_gains, 1, hidden),
         ("output", "lm_head", draw_q6_k, config["vocab_size"], hidden),
     ]
+    draw: Draw
     for layer in range(config["num_hidden_layers"]):
         sensitive = draw_q6_k if layer % 2 == 0 else draw_q4_k
         for stored, name, draw, rows, columns in (

@@ -7,7 +7,7 @@
 
 namespace assay::kernels::decode {
 
-// The ring's chunks are this large. One is four slabs of a tile of BF16 or FP8 weights.
+// The ring's chunks are a multiple of this, which is four slabs of a tile of BF16 or FP8 weights.
 inline constexpr unsigned kChunkBytes = 8 << 10;
 inline constexpr unsigned kTileSlabBytes = kTileRows * kSlabBytes;
 

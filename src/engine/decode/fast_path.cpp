@@ -26,7 +26,7 @@ const QuantisedRows& rows_holding(const WeightMatrix& matrix, int feature) {
   return std::ranges::upper_bound(matrix.quantised, feature, {}, &QuantisedRows::first_feature)[-1];
 }
 
-// Quantised tiles are as wide as their type makes them, and the head's are the widest of the others.
+// By slabs, the head's units are the widest.
 std::size_t widest_unit_bytes(const Transformer& model) {
   if (!has_units(model)) return kernels::decode::unit_bytes(kernels::decode::Format::bf16);
   int widest = 0;
@@ -39,6 +39,22 @@ std::size_t widest_unit_bytes(const Transformer& model) {
   return widest;
 }
 
+bool tiles_fill_chunks(const Transformer& model, unsigned chunk_bytes) {
+  return std::ranges::all_of(kPhases, [&](Phase phase) { return matrix_at(model, {0, phase}).row_bytes() * kTileRows % chunk_bytes == 0; });
+}
+
+// Scattered pieces take longer to arrive than one stream does. Slabs take several copies a chunk, so larger chunks
+// spare the copying warp, and fetching them into L2 as well costs more than it gains.
+RingTuning ring_tuning(const Transformer& model) {
+  constexpr unsigned kLargeChunkBytes = 2 * kernels::decode::kChunkBytes;
+  RingTuning tuning{.unit_bytes = widest_unit_bytes(model), .in_flight_s = 1.8e-6};
+  if (has_units(model)) return tuning;
+  if (tiles_fill_chunks(model, kLargeChunkBytes)) tuning.chunk_bytes = kLargeChunkBytes;
+  tuning.least_in_flight_bytes = 4 * kLargeChunkBytes;
+  tuning.prefetches = false;
+  return tuning;
+}
+
 bool runs_fused_layers(const Transformer& model) {
   using enum model::Fusion::Kind;
   constexpr std::array kLayer = {qkv, attend, output, gate_up, down};
@@ -47,13 +63,10 @@ bool runs_fused_layers(const Transformer& model) {
     return std::ranges::equal(shard.fusions_of_layer(layer.index), kLayer, {}, &model::Fusion::kind) &&
            shard.window_tokens(layer.index) >= model.stack().capacity().context_tokens;
   };
-  const auto fills_chunks = [&](Phase phase) {
-    return matrix_at(model, {0, phase}).row_bytes() * kTileRows % kernels::decode::kChunkBytes == 0;
-  };
   return model.is_first_stage() && model.is_last_stage() && shard.tp == 1 && !shard.has_fp8_cache() &&
          shard.model.layers.size() <= kernels::decode::kMaxLayers && (shard.head_dim == 64 || shard.head_dim == 128) &&
          std::ranges::all_of(model.stack().layers(), is_usual) &&
-         (has_units(model) || std::ranges::all_of(kPhases, fills_chunks));
+         (has_units(model) || tiles_fill_chunks(model, kernels::decode::kChunkBytes));
 }
 
 kernels::decode::Dimensions padded_dimensions(const model::LayerShard& shard) {
@@ -147,7 +160,7 @@ FastPath::FastPath(const Transformer& model, gpu::Kernel<kernels::decode::InPlac
       kernel_(std::move(kernel)),
       hand_over_(model.device(), kernels::decode::kHandOver),
       state_(model.device(), kernel_, model_params(model), model.stack().rope(),
-             model.stack().capacity().context_tokens, widest_unit_bytes(model)),
+             model.stack().capacity().context_tokens, ring_tuning(model)),
       vectors_(vectors_of(model)),
       formats_(formats_of(model)) {
   state_.cache().clear();

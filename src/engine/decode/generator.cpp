@@ -38,7 +38,7 @@ Generator::Generator(const gpu::Device& device, const DeviceModel& model, model:
       request_(std::move(request)),
       kernel_(choose_kernel(device, model, path)),
       state_(device, kernel_, model.params(), model.rope(), request_.cached_tokens + request_.steps,
-             uses_ring() ? model.largest_unit_bytes() : 0),
+             {.unit_bytes = uses_ring() ? model.largest_unit_bytes() : 0}),
       logits_(logits_bytes_for(size_, request_)) {
   // Rows past the newest token are read and given no weight, so they too must be finite.
   gpu::fill_normal(device, state_.cache(), kernels::Element::f16, kContextSeed, kSeededCacheDeviation);

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "kernels/decode/in_place.hpp"
-
 namespace assay::engine::decode {
 namespace {
 
@@ -42,25 +40,24 @@ double prefetch_room_bytes(const gpu::Device& device, std::size_t layer_cache_by
 
 // The depths follow the block's share of the pins' bandwidth, so that they carry over from the cards that they were
 // tuned on. Prefetches go a little slower than that share, which leaves DRAM's queues short.
-kernels::decode::RingShape ring_shape(const gpu::Device& device, std::size_t unit_bytes, std::size_t spare_bytes,
+kernels::decode::RingShape ring_shape(const gpu::Device& device, const RingTuning& tuning, std::size_t spare_bytes,
                                       std::size_t layer_cache_bytes) {
-  constexpr double kInFlightS = 1.4e-6;
-  constexpr unsigned kLeastInFlightBytes = 6 * kChunkBytes;
+  const unsigned chunk_bytes = tuning.chunk_bytes;
   constexpr double kPrefetchPace = 0.9;
   constexpr double kUsualBytesPerSmPerS = 25e9;
   const double bytes_per_s = device.pin_bandwidth().value_or(kUsualBytesPerSmPerS * device.sm_count) / device.sm_count;
-  const auto whole_chunks = [](double bytes) {
-    return static_cast<unsigned>(std::lround(bytes / kChunkBytes)) * kChunkBytes;
+  const auto whole_chunks = [&](double bytes) {
+    return static_cast<unsigned>(std::lround(bytes / chunk_bytes)) * chunk_bytes;
   };
-  const auto overhang_bytes = static_cast<unsigned>(2 * unit_bytes);
+  const auto overhang_bytes = static_cast<unsigned>(2 * tuning.unit_bytes);
   return {
-      .chunk_bytes = kChunkBytes,
-      .size_bytes = std::min<unsigned>((spare_bytes - overhang_bytes) / kChunkBytes, kernels::decode::kMaxRingChunks) *
-                    kChunkBytes,
+      .chunk_bytes = chunk_bytes,
+      .size_bytes = std::min<unsigned>((spare_bytes - overhang_bytes) / chunk_bytes, kernels::decode::kMaxRingChunks) *
+                    chunk_bytes,
       .overhang_bytes = overhang_bytes,
-      .in_flight_bytes = std::max(whole_chunks(kInFlightS * bytes_per_s), kLeastInFlightBytes),
-      .prefetch_bytes = whole_chunks(prefetch_room_bytes(device, layer_cache_bytes) / device.sm_count),
-      .prefetch_cycles = static_cast<unsigned>(kChunkBytes / (kPrefetchPace * bytes_per_s) * device.sm_clock_max_hz)};
+      .in_flight_bytes = std::max(whole_chunks(tuning.in_flight_s * bytes_per_s), tuning.least_in_flight_bytes),
+      .prefetch_bytes = !tuning.prefetches ? 0 : whole_chunks(prefetch_room_bytes(device, layer_cache_bytes) / device.sm_count),
+      .prefetch_cycles = static_cast<unsigned>(chunk_bytes / (kPrefetchPace * bytes_per_s) * device.sm_clock_max_hz)};
 }
 
 // A context that one thread block's warps cover at once is not split, which saves an exchange.
@@ -112,7 +109,7 @@ std::size_t cache_bytes_for(const kernels::decode::Dimensions& size, int context
 }
 
 StepState::StepState(const gpu::Device& device, const gpu::KernelCode& kernel, const kernels::decode::StepParams& model,
-                     const model::decode::Rope& rope, int context_tokens, std::size_t ring_unit_bytes)
+                     const model::decode::Rope& rope, int context_tokens, const RingTuning& ring)
     : device_(&device),
       params_(model),
       cache_(cache_bytes_for(params_.size, context_tokens)),
@@ -127,8 +124,8 @@ StepState::StepState(const gpu::Device& device, const gpu::KernelCode& kernel, c
   params_.choices = choices_.data<unsigned long long>() + 1;
   params_.profile = profile_.data<kernels::decode::BlockProfile>();
   params_.workspace_bytes = workspace_bytes_for(params_.size);
-  if (ring_unit_bytes > 0) {
-    params_.ring = ring_shape(device, ring_unit_bytes, spare_shared_bytes(device, kernel, params_.size),
+  if (ring.unit_bytes > 0) {
+    params_.ring = ring_shape(device, ring, spare_shared_bytes(device, kernel, params_.size),
                               cache_.size_bytes() / params_.size.layers);
   }
   launch_ = {.grid = gpu::blocks(device.sm_count),

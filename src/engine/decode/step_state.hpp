@@ -4,10 +4,19 @@
 
 #include "gpu/buffer.hpp"
 #include "gpu/kernel.hpp"
-#include "kernels/decode/step.hpp"
+#include "kernels/decode/in_place.hpp"
 #include "model/gguf/decoder.hpp"
 
 namespace assay::engine::decode {
+
+// How a block's ring is filled. The defaults are for a stream that lies in one piece.
+struct RingTuning {
+  std::size_t unit_bytes = 0;  // The widest. Zero for a kernel without a ring.
+  unsigned chunk_bytes = kernels::decode::kChunkBytes;
+  double in_flight_s = 1.4e-6;  // At the block's share of the pins' bandwidth.
+  unsigned least_in_flight_bytes = 48 << 10;
+  bool prefetches = true;
+};
 
 // Whether a ring of units of this size fits in shared memory beside the kernel's workspace. With none, that alone.
 bool fits_shared_memory(const gpu::Device& device, const gpu::KernelCode& kernel,
@@ -19,9 +28,9 @@ std::size_t cache_bytes_for(const kernels::decode::Dimensions& size, int context
 // exchanges and the choices.
 class StepState {
  public:
-  // `model` has the fields that depend on the model alone. A kernel without a ring has no ring_unit_bytes.
+  // `model` has the fields that depend on the model alone.
   StepState(const gpu::Device& device, const gpu::KernelCode& kernel, const kernels::decode::StepParams& model,
-            const model::decode::Rope& rope, int context_tokens, std::size_t ring_unit_bytes);
+            const model::decode::Rope& rope, int context_tokens, const RingTuning& ring);
 
   // Queues what must come before step 0.
   void restart() const;
