@@ -40,7 +40,8 @@ std::size_t widest_unit_bytes(const Transformer& model) {
 }
 
 bool tiles_fill_chunks(const Transformer& model, unsigned chunk_bytes) {
-  return std::ranges::all_of(kPhases, [&](Phase phase) { return matrix_at(model, {0, phase}).row_bytes() * kTileRows % chunk_bytes == 0; });
+  return std::ranges::all_of(
+      kPhases, [&](Phase phase) { return matrix_at(model, {0, phase}).row_bytes() * kTileRows % chunk_bytes == 0; });
 }
 
 // Scattered pieces take longer to arrive than one stream does. Slabs take several copies a chunk, so larger chunks

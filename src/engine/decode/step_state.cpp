@@ -56,7 +56,8 @@ kernels::decode::RingShape ring_shape(const gpu::Device& device, const RingTunin
                     chunk_bytes,
       .overhang_bytes = overhang_bytes,
       .in_flight_bytes = std::max(whole_chunks(tuning.in_flight_s * bytes_per_s), tuning.least_in_flight_bytes),
-      .prefetch_bytes = !tuning.prefetches ? 0 : whole_chunks(prefetch_room_bytes(device, layer_cache_bytes) / device.sm_count),
+      .prefetch_bytes =
+          !tuning.prefetches ? 0 : whole_chunks(prefetch_room_bytes(device, layer_cache_bytes) / device.sm_count),
       .prefetch_cycles = static_cast<unsigned>(chunk_bytes / (kPrefetchPace * bytes_per_s) * device.sm_clock_max_hz)};
 }
 
