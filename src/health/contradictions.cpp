@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <set>
+
 #include "core/stats.hpp"
 #include "core/units.hpp"
 #include "health/expectation.hpp"

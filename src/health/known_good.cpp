@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+
 #include "core/embedded.hpp"
 #include "core/stats.hpp"
 #include "core/text.hpp"

@@ -2,10 +2,10 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "health/measured_gpu.hpp"
 
 namespace assay::health {

@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include <array>
 #include "health/expectation.hpp"
 
 namespace assay::health {

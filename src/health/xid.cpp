@@ -45,15 +45,17 @@ XidTable read_xid_table(std::string_view section) {
   return table;
 }
 
-XidEntry xid_entry(std::int64_t code) {
+const XidEntry& xid_entry(std::int64_t code) {
   static const XidTable table = read_xid_table("xids");
-  if (const auto found = table.find(code); found != table.end()) return found->second;
-  return {{XidClass::unknown, "a code that assay does not class", "Look it up in NVIDIA's Xid catalogue"}, ""};
+  static const XidEntry unknown{
+      {XidClass::unknown, "a code that assay does not class", "Look it up in NVIDIA's Xid catalogue"}, ""};
+  const auto found = table.find(code);
+  return found != table.end() ? found->second : unknown;
 }
 
 std::string_view text_after(std::string_view text, std::string_view marker) {
-  const std::size_t at = text.rfind(marker);
-  return at == std::string_view::npos ? "" : text.substr(at + marker.size());
+  // A search from the end is far slower, and most lines have no marker.
+  return contains(text, marker) ? text.substr(text.rfind(marker) + marker.size()) : "";
 }
 
 // "GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)"
@@ -69,8 +71,8 @@ XidInfo with_recovery_action(XidInfo info, std::string_view message) {
 }  // namespace
 
 XidInfo describe_xid(int code, std::string_view message) {
-  XidEntry entry = xid_entry(code);
-  if (entry.graded_by == "recovery_action") return with_recovery_action(std::move(entry.info), message);
+  const XidEntry& entry = xid_entry(code);
+  if (entry.graded_by == "recovery_action") return with_recovery_action(entry.info, message);
   // NVIDIA ignores these, or leaves it to an Xid 154 to ask for a reset.
   if (entry.graded_by == "nvlink5_severity" && (contains(message, " Nonfatal ") || contains(message, " Non-fatal "))) {
     return {XidClass::informational, "non-fatal NVLink error", "Watch for more, and for an Xid 154"};
@@ -78,9 +80,9 @@ XidInfo describe_xid(int code, std::string_view message) {
   // The cause's own line may have been lost, or be in an earlier log.
   const std::string_view cause_text = text_after(text_after(message, "aused by "), "Xid ");
   const auto cause = parse_integer(cause_text.substr(0, cause_text.find_first_not_of("0123456789")));
-  if (!cause) return std::move(entry.info);
+  if (!cause) return entry.info;
   XidInfo of_cause = xid_entry(*cause).info;
-  if (severity_of(of_cause.kind) <= severity_of(entry.info.kind)) return std::move(entry.info);
+  if (severity_of(of_cause.kind) <= severity_of(entry.info.kind)) return entry.info;
   of_cause.meaning = fmt::format("caused by Xid {}, {}", *cause, of_cause.meaning);
   return of_cause;
 }

@@ -1,15 +1,18 @@
 #include "import/dispatcher.hpp"
 
 #include <fmt/format.h>
+#include <bit>
 
 namespace assay::importing {
 
-Dispatcher::Dispatcher(Collector& collector)
-    : collector_(collector), formats_(text_formats()), shared_(formats_.size()) {
-  for (const TextFormat& format : formats_) {
-    auto& letters = first_letters_.emplace_back();
-    if (format.first_letters.empty()) letters.set();
-    for (const unsigned char letter : format.first_letters) letters.set(letter);
+Dispatcher::Dispatcher(Collector& collector) : collector_(collector), formats_(text_formats()) {
+  shared_.by_format.resize(formats_.size());
+  for (std::size_t i = 0; i < formats_.size(); ++i) {
+    const std::string_view letters = formats_[i].first_letters;
+    for (std::size_t letter = 0; letter < by_first_letter_.size(); ++letter) {
+      if (letters.empty() || letters.find(static_cast<char>(letter)) != std::string_view::npos)
+        by_first_letter_[letter] |= FormatSet{1} << i;
+    }
   }
 }
 
@@ -19,7 +22,9 @@ Dispatcher::Readers& Dispatcher::add_stream(const Line& line) {
                      fmt::format("holds the output of more than {} ranks or hosts", kMostStreams),
                      "Split it into smaller files");
   }
-  return streams_.try_emplace(std::string(line.stream), formats_.size()).first->second;
+  Readers& readers = streams_[std::string(line.stream)];
+  readers.by_format.resize(formats_.size());
+  return readers;
 }
 
 void Dispatcher::read(const Line& line) {
@@ -27,24 +32,27 @@ void Dispatcher::read(const Line& line) {
   const auto first = static_cast<unsigned char>(line.text.empty() ? 0 : line.text[0]);
   const auto found = streams_.find(line.stream);
   Readers* stream = found == streams_.end() ? nullptr : &found->second;
-  for (std::size_t i = 0; i < formats_.size(); ++i) {
+  const FormatSet concerned = by_first_letter_[first] | shared_.open | (stream != nullptr ? stream->open : 0);
+  for (FormatSet left = concerned; left != 0; left &= left - 1) {
+    const int i = std::countr_zero(left);
     const TextFormat& format = formats_[i];
     Readers* readers = format.spans_streams ? &shared_ : stream;
-    if (readers == nullptr || !(*readers)[i]) {
-      if (!first_letters_[i][first] || !format.recognises(line)) continue;
+    if (readers == nullptr || !readers->by_format[i]) {
+      if (!format.recognises(line)) continue;
       if (readers == nullptr) readers = stream = &add_stream(line);
       const std::string_view host = format.spans_streams ? "" : line.host;
-      (*readers)[i] = format.open({&collector_, std::string(format.tool), std::string(host)});
+      readers->by_format[i] = format.open({&collector_, std::string(format.tool), std::string(host)});
+      readers->open |= FormatSet{1} << i;
     }
-    (*readers)[i]->read(line);
+    readers->by_format[i]->read(line);
   }
 }
 
 void Dispatcher::finish() {
   for (std::size_t i = 0; i < formats_.size(); ++i) {
-    if (shared_[i]) shared_[i]->finish();
+    if (shared_.by_format[i]) shared_.by_format[i]->finish();
     for (const auto& [name, readers] : streams_) {
-      if (readers[i]) readers[i]->finish();
+      if (readers.by_format[i]) readers.by_format[i]->finish();
     }
   }
 }

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <bitset>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include <array>
+#include <cstdint>
 #include "import/format.hpp"
 
 namespace assay::importing {
@@ -21,7 +22,11 @@ class Dispatcher {
   void finish();
 
  private:
-  using Readers = std::vector<std::unique_ptr<Reader>>;  // One place for each format.
+  using FormatSet = std::uint64_t;  // A bit for each format, in their order.
+  struct Readers {
+    std::vector<std::unique_ptr<Reader>> by_format;
+    FormatSet open = 0;
+  };
 
   Readers& add_stream(const Line& line);
 
@@ -29,7 +34,7 @@ class Dispatcher {
   std::span<const TextFormat> formats_;
   std::map<std::string, Readers, std::less<>> streams_;
   Readers shared_;
-  std::vector<std::bitset<256>> first_letters_;
+  std::array<FormatSet, 256> by_first_letter_{};  // Those that could recognise a line.
 };
 
 }  // namespace assay::importing

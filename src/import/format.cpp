@@ -62,6 +62,7 @@ std::span<const TextFormat> text_formats() {
       port_lists(),        lspci(),           infiniband_sysfs(),   mlxlink_text(),   hpl(),
       rvs_gst(),           aiperf_csv(),      fabric_manager_log(), nccl_watchdog(),  kernel_log(),
       tool_errors()};
+  static_assert(formats.size() <= 64, "the dispatcher keeps a bit for each");
   return formats;
 }
 

@@ -20,6 +20,9 @@ std::string_view name_of(Change change);
 // Of a change that is beyond noise.
 Change direction_of(double ratio, const std::string& unit);
 
+// "node2", "node1 + node2 rail 3" or "node2 mlx5_0".
+std::string node_or_port_of(const record::Record& record);
+
 // Points into the runs.
 struct Difference {
   const record::Record* first = nullptr;

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <functional>
 #include <random>
 
-#include <functional>
 #include "accept/delivery.hpp"
 #include "accept/evidence/near_copies.hpp"
 #include "accept/output/output.hpp"

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+
 #include "core/file.hpp"
 #include "health/contradictions.hpp"
 #include "health/device_findings.hpp"

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <vector>
 
-#include <span>
 #include "record/record.hpp"
 
 // Two honest measurements differ in their last digits. A copy that has had its names and a few digits changed does not.

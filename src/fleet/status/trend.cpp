@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-
 #include <numeric>
+
 #include "core/stats.hpp"
 #include "record/metric.hpp"
 

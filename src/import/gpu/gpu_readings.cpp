@@ -91,7 +91,10 @@ void GpuReadings::add(Sensor sensor, std::optional<double> reading, const Line& 
     std::tie(series.most, series.most_line) = std::pair(*reading, line.number);
   series.sum += *reading;
   series.span.add(line.stamp);
-  if (sample_[sensor]) load_.add(std::exchange(sample_, {}));
+  if (sample_[sensor]) {
+    load_.add(sample_);
+    sample_.readings.fill(std::nullopt);
+  }
   sample_[sensor] = reading;
   sample_.line = line.number;
 }

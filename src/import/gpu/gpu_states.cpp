@@ -89,7 +89,7 @@ std::optional<health::Finding> finding_in_state(std::string_view key, std::strin
 
 std::optional<health::Finding> finding_in_complaint(std::string_view text) {
   // This sees every row of a log.
-  if (text.find('G') == std::string_view::npos && text.find('E') == std::string_view::npos) return std::nullopt;
+  if (text.find('q') == std::string_view::npos && text.find('E') == std::string_view::npos) return std::nullopt;
   if (contains(text, "GPU requires reset"))
     return health::make_finding(FindingKind::recovery_action, "the GPU requires a reset");
   if (!contains(text, "Unknown Error") && !contains(text, "ERR!")) return std::nullopt;

@@ -226,8 +226,10 @@ class SmiCsvReader : public Reader {
     for (const auto& column : identity_) {
       if (column) (key_ += cells_[*column]) += ' ';
     }
+    const std::size_t known_gpus = machine_.size();
     GpuReadings& gpu = machine_.gpu(key_, line);
-    if (gpu.subject.empty()) describe(gpu);
+    // With no column to tell GPUs apart, a later row may be the first that gives a name.
+    if (machine_.size() > known_gpus || (key_.empty() && gpu.subject.empty())) describe(gpu);
     if (stamp_) line.stamp = stamp_of(cell(stamp_));
     add_readings(gpu, line);
     gpu.raise(complaint, line.number);

@@ -38,8 +38,8 @@ bool is_driver_line(const IndexedText& text) {
 // A driver's message counts whatever stands before it: `dmesg -t` prints nothing there, and grep a file's name.
 bool is_kernel_line(const Line& line) {
   if (line.has_dmesg_stamp || !line.program.empty()) return true;
-  if (!may_be_driver_message(line.text) && !contains(line.text, "Xid (") && !contains(line.text, "mlx5_core "))
-    return false;
+  // An Xid that was quoted or cut short may have kept only its bracket.
+  if (!may_be_driver_message(line.text) && !contains(line.text, "(")) return false;
   const IndexedText text(line.text);
   return is_driver_line(text) || finding_in_driver_message(text) ||
          (text.holds("mlx5_core ") && is_port_going_down(text));
@@ -99,7 +99,7 @@ class KernelLogReader : public Reader {
  private:
   // One code can be harmless on one line and fatal on the next.
   static std::string xid_kind(const std::string& address, std::int64_t code, health::XidClass kind) {
-    return fmt::format("{} {} {}", address, code, name_of(kind));
+    return (address + " " + std::to_string(code) + " ").append(name_of(kind));
   }
 
   void look_for_boot(const Line& line) {

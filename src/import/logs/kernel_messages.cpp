@@ -14,11 +14,28 @@ namespace {
 using health::FindingKind;
 using health::Severity;
 
+// Written in lower case with "|" between them, and split when assay is compiled.
+class Phrases {
+ public:
+  consteval Phrases(const char* written) {  // NOLINT(google-explicit-constructor)
+    for (std::string_view rest = written; !rest.empty(); ++count_) {
+      phrases_.at(count_) = rest.substr(0, rest.find('|'));
+      rest.remove_prefix(std::min(rest.size(), phrases_.at(count_).size() + 1));
+    }
+  }
+
+  std::span<const std::string_view> all() const { return std::span(phrases_).first(count_); }
+
+ private:
+  std::array<std::string_view, 10> phrases_;
+  std::size_t count_ = 0;
+};
+
 struct KernelFault {
   FindingKind kind;
   Severity severity;
   std::string_view meaning;
-  std::string_view phrases;  // In lower case, with "|" between them.
+  Phrases phrases;
 };
 
 // In each table the first match stands, so "uncorrect" comes before "correct". A corrected error is a note until there
@@ -139,9 +156,7 @@ std::optional<double> count_before(std::string_view before) {
 
 std::optional<health::Finding> first_fault_in(const IndexedText& text, std::span<const KernelFault> faults) {
   for (const KernelFault& fault : faults) {
-    for (std::string_view rest = fault.phrases; !rest.empty(); take(rest, "|")) {
-      const std::string_view phrase = until(rest, "|");
-      rest.remove_prefix(phrase.size());
+    for (const std::string_view phrase : fault.phrases.all()) {
       if (!text.may_hold(phrase)) continue;
       const std::string lower = to_lower(text.view());
       const std::size_t at = lower.find(phrase);

@@ -67,10 +67,13 @@ const ToolError* tool_error_in(std::string_view line) {
   // Rows of figures are most of any log.
   if (line.size() < 12 || (is_digit(line[0]) && !contains(line, "|") && !contains(line, ": "))) return nullptr;
   const IndexedText text(line);
-  const auto found = std::ranges::find_if(
-      kToolErrors, [&](const ToolError& error) { return text.holds(error.words) && text.holds(error.other_words); });
-  // A script that searches for these words has not met them.
-  return found == kToolErrors.end() || text.holds("grep ") ? nullptr : &*found;
+  // Unrolled, each phrase's places in the index are constants.
+#pragma GCC unroll 32
+  for (const ToolError& error : kToolErrors) {
+    // A script that searches for these words has not met them.
+    if (text.holds(error.words) && text.holds(error.other_words)) return text.holds("grep ") ? nullptr : &error;
+  }
+  return nullptr;
 }
 
 bool is_tool_error(const Line& line) { return tool_error_in(line.text) != nullptr; }

@@ -66,6 +66,7 @@ struct LinkReport {
 std::string_view device_in_command(std::string_view text) {
   for (const std::string_view program : {"mlxlink ", "mstlink "}) {
     const std::string_view options = after(text, program);
+    if (options.empty()) continue;
     for (const std::string_view option : {"--device ", "-d "}) {
       if (const std::string_view device = until(after(options, option), " "); !device.empty()) return device;
     }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include <string_view>
 #include "record/record.hpp"
 #include "run/cluster/ranks.hpp"
 
