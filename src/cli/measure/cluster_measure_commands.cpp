@@ -13,13 +13,22 @@ namespace {
 
 Table job_table(const std::vector<record::Record>& records, bool shows_all) {
   Table table{.columns = {{"Measurement"}, {"Result", true}, {"Conditions"}, {"On"}}};
+  const auto is_same_throughout = [&](const auto& field) {
+    return std::ranges::all_of(records, [&](const record::Record& record) {
+      return record.conditions[field] == records.front().conditions[field];
+    });
+  };
   for (const record::Record& record : records) {
     if (!shows_all && record.has_figure() && !record::is_headline(record)) continue;
     record::Conditions conditions = record.conditions;
-    for (const auto same_throughout : std::initializer_list<record::AnyField<record::Conditions>>{
-             record::condition::kPlacement, record::condition::kDtype, record::condition::kModel,
-             record::condition::kInputTokens, record::condition::kOutputTokens, record::condition::kGpus})
-      conditions.erase(same_throughout);
+    conditions.erase(record::condition::kPlacement);
+    for (const auto field : {record::condition::kModel, record::condition::kDtype}) {
+      if (is_same_throughout(field)) conditions.erase(field);
+    }
+    for (const auto field :
+         {record::condition::kInputTokens, record::condition::kOutputTokens, record::condition::kGpus}) {
+      if (is_same_throughout(field)) conditions.erase(field);
+    }
     table.rows.push_back(
         {record.id.text(),
          record.value ? format_quantity(*record.value, record.unit) : std::string(name_of(record.status)),
