@@ -71,6 +71,12 @@ passes_unit_tests() {
   return 1
 }
 
+fast_path_is_clean() {
+  compute-sanitizer --error-exitcode 1 "$(dirname "$assay")/test_engine" --gtest_filter='FastPathOnGpu.Fp8*:FastPathOnGpu.Every*' >"$folder/fast.log" 2>&1 && return
+  tail -n 20 "$folder/fast.log"
+  return 1
+}
+
 matches() {
   python3 "$(dirname "$0")/compare_$1.py" "$assay" >"$folder/$1.log" 2>&1 && return
   tail -n 20 "$folder/$1.log"
@@ -90,6 +96,7 @@ if wants sanitizers; then
   for suite in memory vector tensor gemm launch load qknorm layer attention moe projections decode nvfp4; do
     check is_clean_under memcheck "$suite" &
   done
+  check fast_path_is_clean &
   for suite in memory tensor qknorm layer attention; do
     check is_clean_under racecheck "$suite" &
   done
