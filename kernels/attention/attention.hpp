@@ -81,6 +81,22 @@ constexpr int attention_shared_bytes(int head_dim, int ring_bytes) {
   return ring_bytes > part_bytes ? ring_bytes : part_bytes;
 }
 
+// Hopper's decode, for a BF16 cache. The blocks of a cluster split a task's pages.
+struct HopperDecodeParams {
+  TensorMap keys;  // [64 values, every row of the cache, head_dim / 64], in boxes of kDecodeWarpKeys whole rows.
+  TensorMap values;
+  AttentionParams attention;
+  RopeParams rope;  // If its qkv is not null, this kernel also does kRope's work, and reads no other queries.
+  int splits;
+};
+inline constexpr Entry<HopperDecodeParams> kHopperDecode{"attention/decode_sm90a", "layer_decode_"};
+
+inline constexpr int kDecodeWarpKeys = kPageTokens / kAttentionWarps;
+inline constexpr int kHopperDecodeMaxGroup = 8;           // Query heads for each KV head.
+inline constexpr int kHopperDecodeRingBytes = 96 * 1024;  // Two blocks share an SM, or one and a GEMM's.
+inline constexpr int kHopperDecodeMaxStages = 6;
+inline constexpr int kHopperDecodeMaxSplits = 8;
+
 // Latent attention, with the keys' matrix absorbed into the queries. All heads share one cached BF16 row a token, which
 // is kLatentRank values that serve as both key and value, and then the rotated key. The operands' head_dim is the rank.
 struct LatentAttentionParams {
@@ -122,11 +138,13 @@ struct FlashTask {
   int end_tile;
 };
 
-// Hopper's prefill.
+// Hopper's prefill. The variant `_latent` is for latent attention once its keys and values are expanded: each head has
+// its own, and all share the rotated key.
 struct FlashParams {
   TensorMap queries;  // [values of a token, tokens], in boxes of 64 by kFlashTile.
   TensorMap keys;     // [head_dim, every row of the cache], in boxes of 64 by kPageTokens.
-  TensorMap values;
+  TensorMap values;   // If latent, the first two have each head's key and then its value in a token's row.
+  TensorMap rotated_keys;
   AttentionOperands operands;
   const FlashTask* tasks;  // [rounds, blocks]. Each block's column ends with a task that has no tiles.
 };
@@ -136,7 +154,44 @@ inline constexpr int kFlashHeadDim = 128;
 inline constexpr int kFlashTile = 128;  // Of queries and of keys.
 inline constexpr int kFlashStages = 2;
 inline constexpr int kFlashThreads = 3 * 128;
-inline constexpr int kFlashTileBytes = 2 * kFlashTile * kFlashHeadDim;
-inline constexpr int kFlashSharedBytes = 3 * kFlashStages * kFlashTileBytes;
+
+// The longer keys of latent attention leave room for only one stage of queries.
+constexpr int flash_query_stages(bool is_latent) { return is_latent ? 1 : kFlashStages; }
+constexpr int flash_key_dim(bool is_latent) { return kFlashHeadDim + (is_latent ? kLatentRopeDim : 0); }
+constexpr int flash_shared_bytes(bool is_latent) {
+  return 2 * kFlashTile *
+         ((flash_query_stages(is_latent) + kFlashStages) * flash_key_dim(is_latent) + kFlashStages * kFlashHeadDim);
+}
+
+inline constexpr int kUnpackThreads = 256;
+
+// Copies pages of a cache that Hopper's prefill cannot read as it is. The grid is pages by KV heads.
+// `widen` makes BF16 of FP8 keys and values. `split` parts latent rows into their kLatentRank values and their rotated
+// key.
+struct UnpackPagesParams {
+  const int* pages;
+  const std::uint8_t* keys;
+  const std::uint8_t* values;
+  std::uint16_t* first;  // The pages in turn, for each of the two results.
+  std::uint16_t* second;
+};
+inline constexpr Entry<UnpackPagesParams> kUnpackPages{"attention/unpack_sm90a", "attention_pages_"};
+
+// Makes the matrix that expands a latent row into every head's key and value. A block for each head.
+struct StackLatentParams {
+  const std::uint8_t* key_up;    // Each head's [kLatentRank, kFlashHeadDim], by slabs.
+  const std::uint8_t* value_up;  // Each head's [kFlashHeadDim, kLatentRank], likewise.
+  std::uint8_t* stacked;         // [heads x 2 kFlashHeadDim, kLatentRank], likewise.
+};
+inline constexpr Entry<StackLatentParams> kStackLatent{"attention/unpack_sm90a", "attention_stack_latent"};
+
+// Rotates the end of each head of latent attention's queries, in place. A block for each token.
+struct RotateQueriesParams {
+  std::uint16_t* queries;  // [tokens, heads, flash_key_dim(true)]
+  const float* rotations;  // These two are as in RopeParams.
+  const TokenPlace* places;
+  int heads;
+};
+inline constexpr Entry<RotateQueriesParams> kRotateQueries{"attention/unpack_sm90a", "attention_rotate_queries"};
 
 }  // namespace assay::kernels

@@ -1,15 +1,15 @@
 // Multi-head latent attention with mma.sync, for prefill and decode on any supported GPU.
 //
 // Mapping  A block takes 16 packed rows, and a page at a time; two blocks share an SM, so that one loads while the
-// other
-//          multiplies. Each warp scores a quarter of the page. They trade the scores, each runs the whole softmax, and
-//          each adds up a quarter of the columns.
+//          other multiplies. Each warp scores a quarter of the page. They trade the scores, each runs the whole
+//          softmax, and each adds up a quarter of the columns.
 // Bound    Memory in decode, and L2 in prefill, where every 16 rows read the cache again.
 // Numerics Scores and sums in FP32; the softmax weights are rounded to BF16.
 #include "kernels/attention/softmax.cuh"
 #include "kernels/attention/tasks.cuh"
 #include "kernels/ptx/async_copy.cuh"
 #include "kernels/ptx/mma.cuh"
+#include "kernels/rowwise/rope.cuh"
 
 namespace assay::kernels {
 namespace {
@@ -36,13 +36,10 @@ __device__ uint4* vector_at(uint4 (*rows)[kRowVectors], unsigned row, unsigned v
 // Eight values of the rope part from `column` on, which is in its first half, and their partners in the second.
 __device__ void rotate_run(const std::uint16_t* rope, const float* rotations, int position, int column, float factor,
                            uint4* low_to, uint4* high_to) {
-  const float* angles = rotations + std::int64_t{position} * kLatentRopeDim + column;
-  const Float8 cosine = load_floats(angles) * factor;
-  const Float8 sine = load_floats(angles + kHalfRope) * factor;
-  const Float8 low = load_bf16(rope + column);
-  const Float8 high = load_bf16(rope + kHalfRope + column);
-  *low_to = pack(low * cosine + high * sine * -1.0F);
-  *high_to = pack(high * cosine + low * sine);
+  const HeadSlice x = Rotation(rotations, kLatentRopeDim, position, column)
+                          .of({load_bf16(rope + column), load_bf16(rope + kHalfRope + column)});
+  *low_to = pack(x.low * factor);
+  *high_to = pack(x.high * factor);
 }
 
 __device__ void load_queries(const LatentAttentionParams& p, const BlockWork& work, Tiles& tiles) {

@@ -1,4 +1,4 @@
-// Flash attention with mma.sync: prefill on any supported GPU, and decode on all of them.
+// Flash attention with mma.sync: prefill and decode on any supported GPU.
 //
 // Mapping  The query heads that share a KV head are packed as rows, token by token, so the cache is read once for the
 //          group. Pages of 64 keys arrive by cp.async. In prefill each warp has its own 16 rows and takes every key.
@@ -11,6 +11,7 @@
 // Hazard   Decode fetches pages of old tokens before the previous kernel has finished. That is safe because the QKV
 //          GEMM, two kernels back, lets its successor start only once everything before it is complete.
 #include "kernels/attention/attention.hpp"
+#include "kernels/attention/parts.cuh"
 #include "kernels/attention/softmax.cuh"
 #include "kernels/attention/tasks.cuh"
 #include "kernels/ptx/async_copy.cuh"
@@ -234,28 +235,6 @@ __device__ void prefill(const AttentionParams& p) {
   }
 }
 
-// Attention over some of the keys, for four values of one head, that other parts can still be joined to.
-struct Part {
-  float2 scale = {-1e30F, 0};  // The largest exponent, and the total weight relative to it.
-  float4 sum = {0, 0, 0, 0};
-
-  __device__ void join(const Part& other) {
-    const float top = fmaxf(scale.x, other.scale.x);
-    const float own = fast_exp2(scale.x - top);
-    const float its = fast_exp2(other.scale.x - top);
-    scale = {top, own * scale.y + its * other.scale.y};
-    sum = {own * sum.x + its * other.sum.x, own * sum.y + its * other.sum.y, own * sum.z + its * other.sum.z,
-           own * sum.w + its * other.sum.w};
-  }
-
-  // For a part that covers every key.
-  __device__ void store(const Activations& output, std::int64_t index) const {
-    const float factor = __fdividef(1, scale.y);
-    store_activations(output, index, sum.x * factor, sum.y * factor);
-    store_activations(output, index + 2, sum.z * factor, sum.w * factor);
-  }
-};
-
 // Joins the warps' results in the idle ring, and writes them as the output or as this task's part.
 template <int kDim, bool kFp8>
 __device__ void store_parts(const AttentionParams& p, const BlockWork& work, const WarpAttention<kDim, kFp8>& warp) {
@@ -273,26 +252,10 @@ __device__ void store_parts(const AttentionParams& p, const BlockWork& work, con
       *reinterpret_cast<float2*>(row + accumulator_column(i)) = {warp.sums[i + 2 * half], warp.sums[i + 2 * half + 1]};
   }
   __syncthreads();
-  const AttentionTask& task = work.task;
-  const int rows = min(kAttentionWarpRows, work.group() - task.first_row);
+  const int rows = min(kAttentionWarpRows, work.group() - work.task.first_row);
   for (int item = threadIdx.x; item < rows * kDim / 4; item += kThreads) {
-    const int row = item / (kDim / 4);
-    const int column = item % (kDim / 4) * 4;
-    Part part;
-#pragma unroll
-    for (int from = 0; from < kAttentionWarps; ++from) {
-      part.join({*reinterpret_cast<float2*>(row_of(from, row) + kDim),
-                 *reinterpret_cast<float4*>(row_of(from, row) + column)});
-    }
-    const int head = work.kv_head * work.group() + task.first_row + row;
-    if (task.part == kWholeSequence) {
-      part.store(p.operands.output,
-                 (std::int64_t{task.sequence.first_token} * p.operands.heads + head) * kDim + column);
-      continue;
-    }
-    const std::int64_t index = std::int64_t{task.part} * p.operands.heads + head;
-    if (column == 0) reinterpret_cast<float2*>(p.partial_scales)[index] = part.scale;
-    *reinterpret_cast<float4*>(p.partial_sums + index * kDim + column) = part.sum;
+    const auto row = [&](int from) { return row_of(from, item / (kDim / 4)); };
+    store_part<kDim>(p, work, item, join_warps<kDim>(row, item));
   }
 }
 
@@ -355,8 +318,7 @@ ASSAY_KERNEL(kPortableAttention, layer_attention_merge, __launch_bounds__(kThrea
       if (first + i < merge.parts)
         parts[i] = {scales[(first + i) * heads], *reinterpret_cast<const float4*>(sums + (first + i) * width)};
     }
-#pragma unroll
-    for (const Part& part : parts) whole.join(part);
+    whole.join(parts);
   }
   whole.store(p.operands.output, std::int64_t{merge.token} * width + first_value);
 }

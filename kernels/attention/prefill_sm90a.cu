@@ -1,6 +1,6 @@
-// Causal flash attention for prefill on Hopper, for heads of 128.
+// Causal flash attention for prefill on Hopper, for heads of 128, or latent attention's of 192 and 128.
 //
-// Layout   A tile is 128 tokens, two pages of the cache, stored as two swizzled halves of 64 values a row.
+// Layout   A tile is 128 tokens, two pages of the cache, stored as swizzled chunks of 64 values a row.
 // Bound    Tensor cores.
 // Mapping  Persistent blocks, each on 128 queries of one head at a time. One thread feeds Q, K and V by TMA, and two
 //          warpgroups take 64 queries each. The softmax weights go into the second GEMM from registers.
@@ -19,11 +19,13 @@ namespace {
 constexpr int kConsumers = 2;
 constexpr int kRowBytes = 128;
 constexpr int kTilePages = kFlashTile / kPageTokens;
-constexpr int kHalfBytes = kFlashTileBytes / 2;
-static_assert(kFlashTile == 64 * kConsumers && kFlashHeadDim * 2 == 2 * kRowBytes);
+constexpr int kChunkValues = kRowBytes / 2;
+constexpr int kChunkBytes = kFlashTile * kRowBytes;
+static_assert(kFlashTile == 64 * kConsumers && kFlashHeadDim == 2 * kChunkValues && kLatentRopeDim == kChunkValues);
 
+template <int kDim>
 struct Tile {
-  std::uint8_t halves[2][kHalfBytes];
+  std::uint8_t chunks[kDim / kChunkValues][kChunkBytes];
 };
 
 struct Ring {
@@ -36,12 +38,12 @@ struct Ring {
   }
 };
 
+template <bool kLatent>
 struct Tiles {
-  Tile queries[kFlashStages];
-  Tile keys[kFlashStages];
-  Tile values[kFlashStages];
+  Tile<flash_key_dim(kLatent)> queries[flash_query_stages(kLatent)];
+  Tile<flash_key_dim(kLatent)> keys[kFlashStages];
+  Tile<kFlashHeadDim> values[kFlashStages];
 };
-static_assert(sizeof(Tiles) == kFlashSharedBytes);
 
 struct Barriers {
   Ring queries;
@@ -60,30 +62,35 @@ __device__ void for_each_task(const FlashParams& p, Use use) {
   }
 }
 
-__device__ void load_queries(const FlashParams& p, const FlashTask& task, Tile& tile, Mbarrier& full) {
-  full.arrive_expecting(kFlashTileBytes);
+template <int kDim>
+__device__ void load_queries(const FlashParams& p, const FlashTask& task, Tile<kDim>& tile, Mbarrier& full) {
+  full.arrive_expecting(sizeof tile);
 #pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    tma_load(tile.halves[half], p.queries, task.head * kFlashHeadDim + half * kFlashHeadDim / 2,
+  for (int column = 0; column < kDim; column += kChunkValues) {
+    tma_load(tile.chunks[column / kChunkValues], p.queries, task.head * kDim + column,
              task.sequence.first_token + task.first_query, full);
   }
 }
 
-__device__ void load_pages(Tile (&stages)[kFlashStages], Ring& ring, const RingPosition& at, const TensorMap& map,
-                           const int (&first_rows)[kTilePages]) {
+// A third chunk is the rotated key.
+template <int kDim>
+__device__ void load_pages(const FlashParams& p, Tile<kDim>& tile, Ring& ring, const RingPosition& at,
+                           const TensorMap& map, int first_column, const int (&first_rows)[kTilePages]) {
   ring.empty[at.stage].wait(at.parity ^ 1);
-  ring.full[at.stage].arrive_expecting(kFlashTileBytes);
+  ring.full[at.stage].arrive_expecting(sizeof tile);
 #pragma unroll
   for (int page = 0; page < kTilePages; ++page) {
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      tma_load(stages[at.stage].halves[half] + page * kPageTokens * kRowBytes, map, half * kFlashHeadDim / 2,
-               first_rows[page], ring.full[at.stage]);
+    for (int column = 0; column < kDim; column += kChunkValues) {
+      const bool is_rotated = column == kFlashHeadDim;
+      tma_load(tile.chunks[column / kChunkValues] + page * kPageTokens * kRowBytes, is_rotated ? p.rotated_keys : map,
+               is_rotated ? 0 : first_column + column, first_rows[page], ring.full[at.stage]);
     }
   }
 }
 
-__device__ void produce(const FlashParams& p, Tiles& tiles, Barriers& barriers) {
+template <bool kLatent>
+__device__ void produce(const FlashParams& p, Tiles<kLatent>& tiles, Barriers& barriers) {
   const AttentionOperands& operands = p.operands;
   RingPosition queries_at;
   RingPosition at;
@@ -92,16 +99,18 @@ __device__ void produce(const FlashParams& p, Tiles& tiles, Barriers& barriers) 
     const int last_page = (task.sequence.cached_tokens + task.sequence.new_tokens - 1) / kPageTokens;
     barriers.queries.empty[queries_at.stage].wait(queries_at.parity ^ 1);
     load_queries(p, task, tiles.queries[queries_at.stage], barriers.queries.full[queries_at.stage]);
-    queries_at.advance(kFlashStages);
+    queries_at.advance(flash_query_stages(kLatent));
     for (int tile = task.first_tile; tile < task.end_tile; ++tile, at.advance(kFlashStages)) {
       int first_rows[kTilePages];
 #pragma unroll
       for (int i = 0; i < kTilePages; ++i) {
         const int page = operands.page_table[task.sequence.first_page + min(kTilePages * tile + i, last_page)];
-        first_rows[i] = (page * operands.kv_heads + kv_head) * kPageTokens;
+        first_rows[i] = (kLatent ? page : page * operands.kv_heads + kv_head) * kPageTokens;
       }
-      load_pages(tiles.keys, barriers.keys, at, p.keys, first_rows);
-      load_pages(tiles.values, barriers.values, at, p.values, first_rows);
+      const int column = kLatent ? task.head * 2 * kFlashHeadDim : 0;
+      load_pages(p, tiles.keys[at.stage], barriers.keys, at, p.keys, column, first_rows);
+      load_pages(p, tiles.values[at.stage], barriers.values, at, p.values, kLatent ? column + kFlashHeadDim : 0,
+                 first_rows);
     }
   });
   allow_dependents_to_launch();
@@ -111,21 +120,23 @@ __device__ void produce(const FlashParams& p, Tiles& tiles, Barriers& barriers) 
 __device__ void await_turn(int warpgroup) { sync_named(1 + warpgroup, kConsumers * kWarpgroupSize); }
 __device__ void pass_turn(int warpgroup) { arrive_at_named(2 - warpgroup, kConsumers * kWarpgroupSize); }
 
-__device__ void start_scores(float (&scores)[kFlashTile / 2], const Tile& queries, int warpgroup, const Tile& keys) {
+template <int kDim>
+__device__ void start_scores(float (&scores)[kFlashTile / 2], const Tile<kDim>& queries, int warpgroup,
+                             const Tile<kDim>& keys) {
 #pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const std::uint64_t a = swizzled_tile_descriptor(queries.halves[half] + warpgroup * 64 * kRowBytes);
-    const std::uint64_t b = swizzled_tile_descriptor(keys.halves[half]);
+  for (int chunk = 0; chunk < kDim / kChunkValues; ++chunk) {
+    const std::uint64_t a = swizzled_tile_descriptor(queries.chunks[chunk] + warpgroup * 64 * kRowBytes);
+    const std::uint64_t b = swizzled_tile_descriptor(keys.chunks[chunk]);
 #pragma unroll
     for (int k = 0; k < kRowBytes / kWgmmaDepthBytes; ++k) {
-      wgmma_bf16(scores, a + k * kDescriptorStep, b + k * kDescriptorStep, half + k > 0);
+      wgmma_bf16(scores, a + k * kDescriptorStep, b + k * kDescriptorStep, chunk + k > 0);
     }
   }
 }
 
 __device__ void start_sums(float (&sums)[kFlashHeadDim / 2], const std::uint32_t (&weights)[kFlashTile / 4],
-                           const Tile& values) {
-  const std::uint64_t b = swizzled_tile_descriptor(values.halves[0], 8 * kRowBytes, kHalfBytes);
+                           const Tile<kFlashHeadDim>& values) {
+  const std::uint64_t b = swizzled_tile_descriptor(values.chunks[0], 8 * kRowBytes, kChunkBytes);
 #pragma unroll
   for (int key = 0; key < kFlashTile; key += 16) wgmma_bf16_by_rows(sums, weights + key / 4, b + key * kRowBytes / 16);
 }
@@ -143,8 +154,10 @@ __device__ void release(Ring& ring, const RingPosition& at) {
   if (threadIdx.x % kWarpSize == 0) ring.empty[at.stage].arrive();
 }
 
-__device__ void attend(const AttentionOperands& operands, const FlashTask& task, int warpgroup, const Tile& queries,
-                       Tiles& tiles, Barriers& barriers, RingPosition& at) {
+template <bool kLatent>
+__device__ void attend(const AttentionOperands& operands, const FlashTask& task, int warpgroup,
+                       const RingPosition& queries_at, Tiles<kLatent>& tiles, Barriers& barriers, RingPosition& at) {
+  const auto& queries = tiles.queries[queries_at.stage];
   const int first_position = task.sequence.cached_tokens + task.first_query;
   const int row = warpgroup * 64 + accumulator_row();
   float sums[kFlashHeadDim / 2] = {};
@@ -188,6 +201,7 @@ __device__ void attend(const AttentionOperands& operands, const FlashTask& task,
     softmax.rescale(sums);
     pin_registers(sums);
   }
+  release(barriers.queries, queries_at);
   barriers.values.full[at.stage].wait(at.parity);
   take_turn(warpgroup, [&] { start_sums(sums, weights, tiles.values[at.stage]); });
   wgmma_wait<0>();
@@ -203,21 +217,24 @@ __device__ void attend(const AttentionOperands& operands, const FlashTask& task,
   }
 }
 
-__device__ void consume(const FlashParams& p, int warpgroup, Tiles& tiles, Barriers& barriers) {
+template <bool kLatent>
+__device__ void consume(const FlashParams& p, int warpgroup, Tiles<kLatent>& tiles, Barriers& barriers) {
   RingPosition queries_at;
   RingPosition at;
   if (warpgroup == 1) pass_turn(warpgroup);
   for_each_task(p, [&](const FlashTask& task) {
     barriers.queries.full[queries_at.stage].wait(queries_at.parity);
-    attend(p.operands, task, warpgroup, tiles.queries[queries_at.stage], tiles, barriers, at);
-    release(barriers.queries, queries_at);
-    queries_at.advance(kFlashStages);
+    attend(p.operands, task, warpgroup, queries_at, tiles, barriers, at);
+    queries_at.advance(flash_query_stages(kLatent));
   });
   if (warpgroup == 0) await_turn(warpgroup);
 }
 
+template <bool kLatent>
 __device__ void flash(const FlashParams& p) {
-  extern __shared__ __align__(1024) Tiles tiles[];
+  extern __shared__ __align__(1024) std::uint8_t stages[];
+  static_assert(sizeof(Tiles<kLatent>) == flash_shared_bytes(kLatent));
+  auto& tiles = *reinterpret_cast<Tiles<kLatent>*>(stages);
   __shared__ Barriers barriers;
   if (threadIdx.x == 0) {
     barriers.queries.init();
@@ -230,15 +247,16 @@ __device__ void flash(const FlashParams& p) {
   const int warpgroup = warpgroup_index();
   if (warpgroup < kConsumers) {
     grow_registers<232>();
-    consume(p, warpgroup, tiles[0], barriers);
+    consume(p, warpgroup, tiles, barriers);
   } else {
     shrink_registers<40>();
-    if (threadIdx.x % kWarpgroupSize == 0) produce(p, tiles[0], barriers);
+    if (threadIdx.x % kWarpgroupSize == 0) produce(p, tiles, barriers);
   }
 }
 
 }  // namespace
 
-ASSAY_KERNEL(kFlashAttention, layer_flash, __launch_bounds__(kFlashThreads, 1)) { flash(p); }
+ASSAY_KERNEL(kFlashAttention, layer_flash, __launch_bounds__(kFlashThreads, 1)) { flash<false>(p); }
+ASSAY_KERNEL(kFlashAttention, layer_flash_latent, __launch_bounds__(kFlashThreads, 1)) { flash<true>(p); }
 
 }  // namespace assay::kernels

@@ -11,8 +11,8 @@ struct BlockWork {
   AttentionTask task;
   int kv_head;
 
-  __device__ explicit BlockWork(const AttentionParams& p)
-      : operands(p.operands), task(p.tasks[blockIdx.x / operands.kv_heads]), kv_head(blockIdx.x % operands.kv_heads) {}
+  __device__ explicit BlockWork(const AttentionParams& p, unsigned index = blockIdx.x)
+      : operands(p.operands), task(p.tasks[index / operands.kv_heads]), kv_head(index % operands.kv_heads) {}
 
   __device__ int group() const { return operands.heads / operands.kv_heads; }
 };

@@ -28,8 +28,10 @@ struct WaveCounters {
 // Prefill, in BF16 or FP8.
 struct WideGemmParams {
   TensorMap activations;  // In boxes of a tile.
-  TensorMap weights;      // In boxes of half a tile.
-  TensorMap residual;     // In boxes of kWideResidualRows rows of a tile, to be prefetched.
+  // In boxes of the last tile's tokens, which spares TMA filling rows that are out of bounds.
+  TensorMap last_activations;
+  TensorMap weights;   // In boxes of half a tile.
+  TensorMap residual;  // In boxes of kWideResidualRows rows of a tile, to be prefetched.
   Epilogue epilogue;
   const float* inverse_rms;  // The norm's factor for each token. Gated BF16 GEMMs only.
   float scale;               // FP8 only.
@@ -59,15 +61,17 @@ inline constexpr int kWideLeastSlabsToPace = 64;
 constexpr int wide_stage_bytes(int tokens, int features) { return (tokens + features) * kSlabBytes; }
 constexpr int wide_stages(int tokens, int features) { return 226 * 1024 / wide_stage_bytes(tokens, features); }
 
-// Decode, in BF16 or FP8. The grid is splits of the depth, which form a cluster, by tiles of features.
+// Decode, in BF16 or FP8. The grid is splits of the depth, which form a cluster, by tiles of features, by tiles
+// of tokens, of which only the widest kernel can have more than one.
 struct SkinnyGemmParams {
-  TensorMap activations;  // One box of all the tokens, padded to the kernel's width.
+  TensorMap activations;  // In boxes of tile_tokens rows.
   TensorMap weights;      // In boxes of tile_features rows.
   Epilogue epilogue;
   float scale;
-  bool normalise;  // Divides each token by its RMS.
+  bool normalise;  // BF16 only. Divides each token by its RMS.
   float epsilon;
   int tokens;
+  int tile_tokens;
   int features;
   float inverse_depth;
   std::uint32_t inverse_runs;  // 2^31 over a token's runs of eight outputs in a tile, rounded up.

@@ -175,8 +175,13 @@ struct WideGemm {
   __device__ void load_slab(const Tile& tile, int slab, const RingPosition& at) const {
     const int half = blockIdx.x % 2;
     empty[at.stage].wait(at.parity ^ 1);
-    full[at.stage].arrive_expecting(sizeof(Stage));
-    tma_load(stages[at.stage].activations, p.activations, slab * kSlabValues, tile.first_token, full[at.stage]);
+    // The other rows keep whatever they held, and make rows of the result that nobody reads.
+    const int rows = max(0, min(p.tokens - tile.first_token, kTokens));
+    full[at.stage].arrive_expecting((rows + kFeatures) * kSlabBytes);
+    if (rows > 0) {
+      tma_load(stages[at.stage].activations, rows == kTokens ? p.activations : p.last_activations, slab * kSlabValues,
+               tile.first_token, full[at.stage]);
+    }
     tma_load_for_blocks(stages[at.stage].weights[half], p.weights, 0,
                         slab * p.features + tile.first_feature + half * kFeatures / 2, full[at.stage], 0b11);
   }

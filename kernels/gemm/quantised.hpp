@@ -32,6 +32,9 @@ struct QuantisedGemmParams {
   int part_stride;
   int tokens;
   int stages;
+  // The launch before has other rows of the same matrix, and let this one start only once the input was complete. So
+  // the two run side by side, and this one waits for it only at its end.
+  bool has_sibling;
 };
 inline constexpr Entry<QuantisedGemmParams> kQuantisedGemm{"gemm/quantised_gemm", "quantised_gemm_"};
 
@@ -57,7 +60,7 @@ inline constexpr Entry<HopperQuantisedParams> kHopperQuantisedGemm{"gemm/quantis
 
 inline constexpr int kUnitSlabs = 2 * decode::kUnitColumns / kSlabBytes;
 inline constexpr int kHopperQuantisedMaxSlabs = 16;
-inline constexpr int kHopperQuantisedMaxConsumers = 3;
+inline constexpr int kHopperQuantisedMaxConsumers = 5;
 constexpr int hopper_quantised_registers(int tokens) { return tokens <= 32 ? 72 : 128; }
 
 // Adds up the parts in order. The grid is tokens by runs of kQuantisedThreads threads, each of which writes 4 values.
@@ -68,6 +71,18 @@ struct SumPartsParams {
   int splits;
 };
 inline constexpr Entry<SumPartsParams> kSumParts{"gemm/quantised_steps", "quantised_sum_parts"};
+
+// The same on Hopper, and then the norm before the next GEMM. The grid is tokens by a cluster of kSumAndNormBlocks.
+struct SumAndNormParams {
+  SumPartsParams sum;  // Not gated.
+  const float* gains;
+  std::uint16_t* normalised;  // [tokens, features]
+  float epsilon;
+};
+inline constexpr Entry<SumAndNormParams> kSumAndNorm{"gemm/sum_and_norm_sm90a", "quantised_sum_and_norm"};
+
+inline constexpr int kSumAndNormBlocks = 8;
+inline constexpr int kSumAndNormMaxThreads = 512;
 
 // Writes the weights as BF16. The grid is tiles by runs of units, a warp to each.
 struct ExpandParams {

@@ -117,7 +117,7 @@ struct QuantisedGemm {
     const int ahead = p.stages - 1;
 #pragma unroll 1
     for (int stage = 0; stage < ahead; ++stage) fetch_weights(first_unit + stage, stage);
-    wait_for_predecessor();
+    if (!p.has_sibling) wait_for_predecessor();
     allow_dependents_to_launch();
 #pragma unroll 1
     for (int stage = 0; stage < ahead; ++stage) fetch_tokens(first_unit + stage, stage);
@@ -133,6 +133,7 @@ struct QuantisedGemm {
       multiply(stage);
     }
     store();
+    wait_for_predecessor();
   }
 };
 

@@ -2,9 +2,7 @@
 //
 // Bound    Memory up to about 32 tokens, and then the tensor cores.
 // Mapping  A warp has one tile of weights, and fetches its own units. One more warp feeds a ring of the tokens' slabs
-// by
-//          TMA. A warpgroup waits for each slab's wgmmas, and the other warpgroups keep the tensor cores busy
-//          meanwhile.
+//          by TMA. A warpgroup waits for each slab's wgmmas, and the others keep the tensor cores busy meanwhile.
 // Numerics Weights are rounded to BF16; sums in FP32, in an order that does not vary.
 // Hazard   A warp past the last tile repeats that tile, since wgmma needs its whole warpgroup, and stores nothing.
 #include "kernels/gemm/quantised.hpp"
@@ -41,7 +39,7 @@ struct HopperQuantisedGemm {
   }
 
   __device__ void produce() const {
-    wait_for_predecessor();
+    if (!p.gemm.has_sibling) wait_for_predecessor();
     allow_dependents_to_launch();
     RingPosition at;
 #pragma unroll 1
@@ -51,6 +49,7 @@ struct HopperQuantisedGemm {
       tma_load(ring + at.stage * kTokenBytes, p.activations, slab * kSlabBytes / 2, blockIdx.x * kTokens,
                barriers.full[at.stage]);
     }
+    wait_for_predecessor();
   }
 
   __device__ void fetch_unit(int unit, int stage) const {

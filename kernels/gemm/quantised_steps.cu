@@ -1,28 +1,11 @@
 // The passes around a quantised GEMM: joining its parts, expanding its weights, and looking up a token's row.
 //
 // Bound    Memory, or launch latency when small.
-#include "kernels/gemm/quantised.hpp"
+#include "kernels/gemm/sum_parts.cuh"
 #include "kernels/gemm/unit_decoder.cuh"
 
 namespace assay::kernels {
 namespace {
-
-__device__ float4 sum_of_parts(const SumPartsParams& p, int feature) {
-  constexpr int kInFlight = 8;
-  float4 sum = {0, 0, 0, 0};
-#pragma unroll 1
-  for (int first = 0; first < p.splits; first += kInFlight) {
-    float4 parts[kInFlight] = {};
-#pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      const std::int64_t row = std::int64_t{first + i} * gridDim.x + blockIdx.x;
-      if (first + i < p.splits) parts[i] = *reinterpret_cast<const float4*>(p.parts + row * p.features + feature);
-    }
-#pragma unroll
-    for (const float4& part : parts) sum = {sum.x + part.x, sum.y + part.y, sum.z + part.z, sum.w + part.w};
-  }
-  return sum;
-}
 
 // Calls `use` with a row, a column, and eight values from there on. The whole warp must call it.
 template <decode::Format kFormat, class Use>
@@ -53,22 +36,7 @@ __device__ void decode_unit(const QuantisedMatrix& matrix, int tile, int unit, U
 
 ASSAY_KERNEL(kSumParts, quantised_sum_parts, __launch_bounds__(kQuantisedThreads)) {
   allow_dependents_to_launch();
-  const Epilogue& epilogue = p.epilogue;
-  const int column = 4 * (blockIdx.y * kQuantisedThreads + threadIdx.x);
-  const int feature = epilogue.gated ? column + column / kGateRun * kGateRun : column;
-  const std::int64_t index = blockIdx.x * epilogue.output_stride + column;
-  wait_for_predecessor();
-  if (feature >= p.features) return;
-  const uint2 residual =
-      epilogue.residual != nullptr ? *reinterpret_cast<const uint2*>(epilogue.residual + index) : uint2{};
-  float4 x = sum_of_parts(p, feature);
-  if (epilogue.gated) {
-    const float4 up = sum_of_parts(p, feature + kGateRun);
-    x = {swiglu(x.x, up.x), swiglu(x.y, up.y), swiglu(x.z, up.z), swiglu(x.w, up.w)};
-  }
-  *reinterpret_cast<uint2*>(static_cast<std::uint16_t*>(epilogue.output.data) + index) = {
-      pack_bf16(x.x + low_bf16(residual.x), x.y + high_bf16(residual.x)),
-      pack_bf16(x.z + low_bf16(residual.y), x.w + high_bf16(residual.y))};
+  finish_four(p, 4 * (blockIdx.y * kQuantisedThreads + threadIdx.x));
 }
 
 ASSAY_KERNEL(kExpand, quantised_expand, __launch_bounds__(kQuantisedThreads)) {

@@ -1,4 +1,4 @@
-// Decode's GEMM of up to 128 tokens with a weight matrix, with the norm before it and SwiGLU or the residual after.
+// Decode's GEMM of a few tokens with a weight matrix, with the norm before it and SwiGLU or the residual after.
 //
 // Bound    Memory: each weight is read once. What is lost is lost between kernels, so a block leaves room on its SM:
 //          the next GEMM's blocks move in beside it and fetch their first weights while this one finishes.
@@ -9,7 +9,8 @@
 //          it would cost a warpgroup's worth of tensor power, so the last warpgroup adds up the squares itself.
 //          For 128, two warps beside the one that feeds the ring do.
 // Numerics Sums in FP32, in an order that does not vary; FP8 sums stay in the tensor core's shorter accumulator.
-// Hazard   The last warpgroup's rows may run past its stage. They make rows of the result that nobody reads.
+// Hazard   The last warpgroup's rows may run past its stage. They make rows of the result that nobody reads,
+//          as the rows of a stage past its last token make columns.
 #include "kernels/common/packed.cuh"
 #include "kernels/gemm/gemm.hpp"
 #include "kernels/ptx/cluster.cuh"
@@ -19,10 +20,6 @@ namespace assay::kernels {
 namespace {
 
 constexpr int kSquaringThreads = 2 * kWarpSize;  // For 128 tokens.
-
-__device__ const float* in_block(const float* shared, unsigned rank) {
-  return static_cast<const float*>(__cluster_map_shared_rank(shared, rank));
-}
 
 template <int kTokens, bool kFp8>
 struct SkinnyGemm {
@@ -40,6 +37,9 @@ struct SkinnyGemm {
   int first_slab = p.slabs * blockIdx.x / gridDim.x;
   int slabs = p.slabs * (blockIdx.x + 1) / gridDim.x - first_slab;
   int first_feature = blockIdx.y * p.tile_features;
+  int first_token = kIsLargest ? blockIdx.z * p.tile_tokens : 0;
+  int tokens = kIsLargest ? min(p.tile_tokens, p.tokens - first_token) : p.tokens;
+  int early_slabs = min(p.stages, slabs);  // Their weights are fetched before the input is ready.
 
   __device__ int stage_bytes() const { return (p.tile_features + kTokens) * kSlabBytes; }
   __device__ std::uint8_t* weights(int stage) const { return ring + stage * stage_bytes(); }
@@ -66,28 +66,34 @@ struct SkinnyGemm {
     if (threadIdx.x % kWarpSize == 0) empty[stage].arrive();
   }
 
+  __device__ int row_of(int slab) const { return (first_slab + slab) * p.features + first_feature; }
+
+  __device__ void load_weights(int slab, int stage) const {
+    full[stage].arrive_expecting((p.tile_features + p.tile_tokens) * kSlabBytes);
+    if (kIsLargest && gridDim.z > 1) return tma_load(weights(stage), p.weights, 0, row_of(slab), full[stage]);
+    tma_load_once(weights(stage), p.weights, 0, row_of(slab), full[stage]);
+  }
+
+  __device__ void load_activations(int slab, int stage) const {
+    tma_load(activations(stage), p.activations, (first_slab + slab) * kSlabValues, first_token, full[stage]);
+  }
+
+  // The consumers' warps share these, since one thread would be slow to ask for them all.
+  __device__ void load_early_activations(int warp) const {
+#pragma unroll 1
+    for (int slab = warp; slab < early_slabs; slab += 4 * p.consumers) load_activations(slab, slab);
+  }
+
   __device__ void produce() const {
-    const auto depth_of = [&](int slab) { return (first_slab + slab) * kSlabValues; };
-    const auto row_of = [&](int slab) { return (first_slab + slab) * p.features + first_feature; };
-    const auto load_weights = [&](int slab, int stage) {
-      full[stage].arrive_expecting(stage_bytes());
-      tma_load_once(weights(stage), p.weights, 0, row_of(slab), full[stage]);
-    };
-    const auto load_activations = [&](int slab, int stage) {
-      tma_load(activations(stage), p.activations, depth_of(slab), 0, full[stage]);
-    };
-    const int early = min(p.stages, slabs);
 #pragma unroll 1
-    for (int slab = 0; slab < early; ++slab) load_weights(slab, slab);
+    for (int slab = 0; slab < early_slabs; ++slab) load_weights(slab, slab);
 #pragma unroll 1
-    for (int slab = early; slab < min(slabs, early + p.prefetch_slabs); ++slab)
+    for (int slab = early_slabs; slab < min(slabs, early_slabs + p.prefetch_slabs); ++slab)
       tma_prefetch(p.weights, 0, row_of(slab));
     wait_for_predecessor();
-#pragma unroll 1
-    for (int slab = 0; slab < early; ++slab) load_activations(slab, slab);
     RingPosition at;
 #pragma unroll 1
-    for (int slab = early; slab < slabs; ++slab, at.advance(p.stages)) {
+    for (int slab = early_slabs; slab < slabs; ++slab, at.advance(p.stages)) {
       if (slab >= slabs - p.lead_slabs) allow_dependents_to_launch();
       empty[at.stage].wait(at.parity);
       load_weights(slab, at.stage);
@@ -97,20 +103,25 @@ struct SkinnyGemm {
   }
 
   __device__ void multiply(float (&sums)[kTokens / 2], int warpgroup) const {
+    const std::uint64_t first_a = swizzled_tile_descriptor(weights(0) + warpgroup * 64 * kSlabBytes);
+    const std::uint64_t first_b = swizzled_tile_descriptor(activations(0));
+    const unsigned stage_step = stage_bytes() / 16;
     RingPosition at;
+#pragma unroll 1
     for (int slab = 0; slab < slabs; ++slab, at.advance(p.stages)) {
-      const std::uint64_t a = swizzled_tile_descriptor(weights(at.stage) + warpgroup * 64 * kSlabBytes);
-      const std::uint64_t b = swizzled_tile_descriptor(activations(at.stage));
+      const unsigned offset = at.stage * stage_step;
       full[at.stage].wait(at.parity);
       wgmma_fence();
 #pragma unroll
-      for (int k = 0; k < kSlabBytes / kWgmmaDepthBytes; ++k)
-        wgmma_of<kFp8>(sums, a + k * kDescriptorStep, b + k * kDescriptorStep, k > 0 || slab > 0);
+      for (int k = 0; k < kSlabBytes / kWgmmaDepthBytes; ++k) {
+        wgmma_of<kFp8>(sums, first_a + offset + k * kDescriptorStep, first_b + offset + k * kDescriptorStep,
+                       k > 0 || slab > 0);
+      }
       wgmma_commit();
       wgmma_wait<0>();
-      pin_registers(sums);
       release(at.stage);
     }
+    pin_registers(sums);
   }
 
   // Each thread adds up the squares of kRuns runs of kVectors vectors in every slab. Threads start at different
@@ -183,8 +194,8 @@ struct SkinnyGemm {
     const int gated = p.epilogue.gated ? 1 : 0;
     const int token = __umulhi(2 * item, p.inverse_runs);
     const int row = (item << (3 + gated)) - token * p.tile_features;
-    return {token, row, token < p.tokens && first_feature + row < p.features,
-            token * p.epilogue.output_stride + ((first_feature + row) >> gated)};
+    return {token, row, token < tokens && first_feature + row < p.features,
+            (first_token + token) * p.epilogue.output_stride + ((first_feature + row) >> gated)};
   }
 
   __device__ uint4 residual_of(const Item& item) const {
@@ -210,7 +221,7 @@ struct SkinnyGemm {
 
   __device__ void finish(uint4 residual, uint4 next_residual) const {
 #pragma unroll 1
-    for (unsigned round = 0; item_of(round).token < p.tokens; ++round) {
+    for (unsigned round = 0; item_of(round).token < tokens; ++round) {
       if (const Item item = item_of(round); item.present) finish_item(item, residual);
       residual = next_residual;
       next_residual = residual_of(item_of(round + 2));
@@ -233,9 +244,12 @@ __device__ void skinny_gemm(const SkinnyGemmParams& p) {
   }
   __syncthreads();
   const int warpgroup = warpgroup_index();
-  if (threadIdx.x == p.consumers * kWarpgroupSize) gemm.produce();
+  const int warp = __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
+  if (warp == 4 * p.consumers && is_elected()) gemm.produce();
   __syncwarp();
   wait_for_predecessor();
+  if (warpgroup < p.consumers && is_elected()) gemm.load_early_activations(warp);
+  __syncwarp();
   const uint4 residuals[2] = {gemm.residual_of(gemm.item_of(0)), gemm.residual_of(gemm.item_of(1))};
   if (gemm.is_squaring(warpgroup)) {
     gemm.share_squares();

@@ -79,7 +79,7 @@ __device__ void multiply_slab(float (&sums)[kTokens / 2], unsigned weights, int 
 
 template <bool kGated, bool kFp8>
 __device__ void grouped_gemm(const GroupedGemmParams& p) {
-  __shared__ GroupedTiles tiles;
+  __shared__ GroupedTiles<> tiles;
   wait_for_route<kGated>();
   tiles.count(p);
   wait_for_predecessor();

@@ -1,9 +1,9 @@
-// The experts' grouped GEMMs on Hopper, in BF16 or FP8, for any number of tokens.
+// The experts' grouped GEMMs on Hopper when each has few tokens, in BF16 or FP8.
 //
-// Bound    Memory up to about 100 tokens an expert, and then the tensor cores.
+// Bound    Memory.
 // Mapping  Persistent blocks. One warpgroup feeds the ring: weights by TMA, and tokens by cp.async from wherever they
 //          lie. Two more take half of the features each, with the narrowest wgmma that holds the tile's tokens.
-//          The narrow kernels take half an SM, so that the second GEMM can fetch weights while the first runs.
+//          A block takes half an SM, so that the second GEMM can fetch weights while the first runs.
 // Numerics Sums in FP32; FP8 sums stay in the tensor core's shorter accumulator.
 // Hazard   A stage is full once its weights and every feeding thread's copies have landed.
 #include "kernels/moe/grouped_tiles.cuh"
@@ -15,14 +15,13 @@ namespace {
 constexpr int kConsumers = 2;
 static_assert(kGroupedThreads == (kConsumers + 1) * kWarpgroupSize && kGroupedThreads >= kMostRoutedExperts);
 
-template <int kMostTokens, bool kGated, bool kFp8>
+template <bool kGated, bool kFp8>
 struct GroupedGemm {
-  static constexpr bool kIsWide = kMostTokens > kGroupedNarrowTokens;
-  static constexpr int kWeightBytes = grouped_tile_features(kMostTokens) * kSlabBytes;
-  static constexpr int kBlocks = grouped_tile_features(kMostTokens) / kConsumers / 64;
+  static constexpr int kWeightBytes = grouped_tile_features(kGroupedNarrowTokens) * kSlabBytes;
+  static_assert(kWeightBytes == kConsumers * 64 * kSlabBytes);
 
   const GroupedGemmParams& p;
-  const GroupedTiles& tiles;
+  const GroupedTiles<>& tiles;
   std::uint8_t* ring;
   Mbarrier* full;
   Mbarrier* empty;
@@ -30,13 +29,8 @@ struct GroupedGemm {
   __device__ std::uint8_t* weights(int stage) const { return ring + stage * grouped_stage_bytes(p.tile_tokens); }
 
   __device__ void load_weights(const GroupedTile& tile, int slab, int stage) const {
-    const int row = tile.first_weight_row + slab * p.features;
     full[stage].arrive_expecting(kWeightBytes);
-    if constexpr (kIsWide) {
-      tma_load(weights(stage), p.weight_map, 0, row, full[stage]);
-    } else {
-      tma_load_once(weights(stage), p.weight_map, 0, row, full[stage]);
-    }
+    tma_load_once(weights(stage), p.weight_map, 0, tile.first_weight_row + slab * p.features, full[stage]);
   }
 
   __device__ void produce() const {
@@ -47,7 +41,7 @@ struct GroupedGemm {
       const int early = index == blockIdx.x ? min(p.stages, p.slabs) : 0;
 #pragma unroll 1
       for (int slab = 0; loads_weights && slab < early; ++slab) load_weights(tile, slab, slab);
-      const TokenGather<kMostTokens, kWarpgroupSize, kGated> gather(p, tile);
+      const TokenGather<kGroupedNarrowTokens, kWarpgroupSize, kGated> gather(p, tile);
       if (early > 0) wait_for_predecessor();
 #pragma unroll 1
       for (int slab = 0; slab < p.slabs; ++slab, at.advance(p.stages)) {
@@ -67,46 +61,24 @@ struct GroupedGemm {
 
   template <int kTokens>
   __device__ void multiply(const GroupedTile& tile, int warpgroup, RingPosition& at) const {
-    using Scatter = ResultScatter<kTokens, kGated, kFp8>;
-    const Scatter early_scatter(kIsWide ? GroupedTile{} : tile);
+    const ResultScatter<kTokens, kGated, kFp8> scatter(tile);
     // Left unset, the sums of every width would count as live at once.
-    float sums[kBlocks][kTokens / 2] = {};
-    int previous = 0;
+    float sums[kTokens / 2] = {};
 #pragma unroll 1
-    for (int slab = 0; slab < p.slabs; ++slab, previous = at.stage, at.advance(p.stages)) {
-      const std::uint64_t a = swizzled_tile_descriptor(weights(at.stage) + warpgroup * kBlocks * 64 * kSlabBytes);
+    for (int slab = 0; slab < p.slabs; ++slab, at.advance(p.stages)) {
+      const std::uint64_t a = swizzled_tile_descriptor(weights(at.stage) + warpgroup * 64 * kSlabBytes);
       const std::uint64_t b = swizzled_tile_descriptor(weights(at.stage) + kWeightBytes);
       full[at.stage].wait(at.parity);
       wgmma_fence();
 #pragma unroll
-      for (int k = 0; k < kSlabBytes / kWgmmaDepthBytes; ++k) {
-#pragma unroll
-        for (int block = 0; block < kBlocks; ++block)
-          wgmma_of<kFp8>(sums[block], a + block * 64 * kSlabBytes / 16 + k * kDescriptorStep, b + k * kDescriptorStep,
-                         true);
-      }
+      for (int k = 0; k < kSlabBytes / kWgmmaDepthBytes; ++k)
+        wgmma_of<kFp8>(sums, a + k * kDescriptorStep, b + k * kDescriptorStep, true);
       wgmma_commit();
-      // A narrow tile is waiting for memory, and so frees its stage at once.
-      wgmma_wait<kIsWide ? 1 : 0>();
-      if (!kIsWide || slab > 0) release(kIsWide ? previous : at.stage);
+      wgmma_wait<0>();
+      release(at.stage);
     }
-    const Scatter scatter = kIsWide ? Scatter(tile) : early_scatter;
-    wgmma_wait<0>();
-#pragma unroll
-    for (int block = 0; block < kBlocks; ++block) pin_registers(sums[block]);
-    if constexpr (kIsWide) release(previous);
-#pragma unroll
-    for (int block = 0; block < kBlocks; ++block)
-      scatter.store(p, tile.first_feature + 64 * (warpgroup * kBlocks + block) + accumulator_row() / 16 * 16,
-                    sums[block]);
-  }
-
-  template <int kTokens, int... kWider>
-  __device__ void multiply_in_narrowest(const GroupedTile& tile, int warpgroup, RingPosition& at) const {
-    if constexpr (sizeof...(kWider) > 0) {
-      if (tile.tokens > kTokens) return multiply_in_narrowest<kWider...>(tile, warpgroup, at);
-    }
-    multiply<kTokens>(tile, warpgroup, at);
+    pin_registers(sums);
+    scatter.store(p, tile.first_feature + 64 * warpgroup + accumulator_row() / 16 * 16, sums);
   }
 
   __device__ void consume(int warpgroup) const {
@@ -114,21 +86,23 @@ struct GroupedGemm {
     for (int index = blockIdx.x, count = __shfl_sync(kAllLanes, tiles.size(p), 0); index < count; index += gridDim.x) {
       GroupedTile tile = tiles.at(p, index);
       tile.tokens = __shfl_sync(kAllLanes, tile.tokens, 0);
-      if constexpr (kIsWide) {
-        multiply_in_narrowest<64, 128, 176, kGroupedWideTokens>(tile, warpgroup, at);
+      if (tile.tokens <= 8) {
+        multiply<8>(tile, warpgroup, at);
+      } else if (tile.tokens <= 32) {
+        multiply<32>(tile, warpgroup, at);
       } else {
-        multiply_in_narrowest<8, 32, kGroupedNarrowTokens>(tile, warpgroup, at);
+        multiply<kGroupedNarrowTokens>(tile, warpgroup, at);
       }
     }
   }
 };
 
-template <int kMostTokens, bool kGated, bool kFp8>
+template <bool kGated, bool kFp8>
 __device__ void grouped_gemm(const GroupedGemmParams& p) {
   extern __shared__ __align__(1024) std::uint8_t ring[];
   __shared__ Mbarrier full[kGroupedMaxStages];
   __shared__ Mbarrier empty[kGroupedMaxStages];
-  __shared__ GroupedTiles tiles;
+  __shared__ GroupedTiles<> tiles;
   if (threadIdx.x == kWarpSize) prefetch_tensor_map(p.weight_map);
   if (threadIdx.x < p.stages) {
     full[threadIdx.x].init(kWarpgroupSize + 1);
@@ -137,26 +111,19 @@ __device__ void grouped_gemm(const GroupedGemmParams& p) {
   }
   wait_for_route<kGated>();
   tiles.count(p);
-  const GroupedGemm<kMostTokens, kGated, kFp8> gemm{p, tiles, ring, full, empty};
+  const GroupedGemm<kGated, kFp8> gemm{p, tiles, ring, full, empty};
   const int warpgroup = warpgroup_index();
   if (warpgroup == kConsumers) {
-    if constexpr (kMostTokens > kGroupedNarrowTokens) shrink_registers<56>();
     gemm.produce();
   } else {
-    if constexpr (kMostTokens > kGroupedNarrowTokens) grow_registers<224>();
     gemm.consume(warpgroup);
   }
 }
 
 }  // namespace
 
-#define ASSAY_GROUPED_GEMM(name, gated, fp8)                                                  \
-  ASSAY_KERNEL(kGroupedGemm, moe_gemm_narrow_##name, __launch_bounds__(kGroupedThreads, 2)) { \
-    grouped_gemm<kGroupedNarrowTokens, gated, fp8>(p);                                        \
-  }                                                                                           \
-  ASSAY_KERNEL(kGroupedGemm, moe_gemm_wide_##name, __launch_bounds__(kGroupedThreads, 1)) {   \
-    grouped_gemm<kGroupedWideTokens, gated, fp8>(p);                                          \
-  }
+#define ASSAY_GROUPED_GEMM(name, gated, fp8) \
+  ASSAY_KERNEL(kGroupedGemm, moe_gemm_##name, __launch_bounds__(kGroupedThreads, 2)) { grouped_gemm<gated, fp8>(p); }
 ASSAY_GROUPED_GEMM(bf16_gated, true, false)
 ASSAY_GROUPED_GEMM(bf16_plain, false, false)
 ASSAY_GROUPED_GEMM(fp8_gated, true, true)

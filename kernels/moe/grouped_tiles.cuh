@@ -23,8 +23,10 @@ struct GroupedTile {
   __device__ int choice(int token) const { return token < tokens ? __ldcg(choices + token) : kNoChoice; }
 };
 
-// Lives in shared memory. An expert's tokens are dealt evenly to as few tiles as hold them. Tiles are numbered by
-// expert, then tokens, then features, so that the blocks which run together share operands.
+// Lives in shared memory. An expert's tokens are dealt evenly, in eights, to as few tiles as hold them. Tiles are
+// numbered by expert, then tokens, then features, so that the blocks which run together share operands. kBlocks blocks
+// share a tile's weights, and each takes some of its tokens.
+template <int kBlocks = 1>
 class GroupedTiles {
  public:
   // The whole block must call it, with a thread for each expert that there can be.
@@ -32,7 +34,7 @@ class GroupedTiles {
     const int expert = threadIdx.x;
     const int lane = threadIdx.x % kWarpSize;
     const int tokens = expert < p.routing.experts ? __ldcg(p.routing.counts + expert * kCountStride) : 0;
-    int end = ceil_div(tokens, p.tile_tokens);
+    int end = ceil_div(tokens, kBlocks * p.tile_tokens);
 #pragma unroll
     for (int distance = 1; distance < kWarpSize; distance *= 2) {
       const int before = __shfl_up_sync(kAllLanes, end, distance);
@@ -59,11 +61,14 @@ class GroupedTiles {
     for (int i = 0; i < kWarps; ++i) passed += ends_[i * kWarpSize + threadIdx.x % kWarpSize] <= run ? 1 : 0;
     const int expert = static_cast<int>(__reduce_add_sync(kAllLanes, passed));
     const int first_run = expert == 0 ? 0 : ends_[expert - 1];
-    const int run_tokens = ceil_div<unsigned>(tokens_[expert], ends_[expert] - first_run);
-    const int first = (run - first_run) * run_tokens;
+    const unsigned eights = ceil_div(tokens_[expert], 8);
+    const unsigned shares = kBlocks * (ends_[expert] - first_run);
+    const unsigned share = kBlocks * (run - first_run) + blockIdx.x % kBlocks;
+    const int first = 8 * (eights * share / shares);
+    const int end = min(8 * (eights * (share + 1) / shares), tokens_[expert]);
     const int first_feature = (index - run * columns(p)) * grouped_tile_features(p.tile_tokens);
-    return {p.routing.members + std::int64_t{expert} * p.routing.tokens + first,
-            min(run_tokens, tokens_[expert] - first), first_feature, expert * p.slabs * p.features + first_feature};
+    return {p.routing.members + std::int64_t{expert} * p.routing.tokens + first, end - first, first_feature,
+            expert * p.slabs * p.features + first_feature};
   }
 
  private:
@@ -88,36 +93,47 @@ __device__ inline unsigned swizzled_offset(unsigned row, unsigned vector) {
 template <int kTokens, int kThreads, bool kGated>
 class TokenGather {
  public:
-  __device__ TokenGather(const GroupedGemmParams& p, const GroupedTile& tile) : p_(p) {
+  static constexpr int kPassRows = kThreads / kRowVectors;
+  static constexpr int kPasses = kTokens / kPassRows;
+  static_assert(kTokens % kPassRows == 0 && kPassRows % 8 == 0);
+
+  // A type of its own, so that they can be asked for a tile ahead.
+  struct Choices {
+    __device__ Choices(const GroupedTile& tile) {
 #pragma unroll
-    for (int i = 0; i < kPasses; ++i) rows_[i] = tile.choice(own_row() + i * kPassRows);
-    if constexpr (kGated) {
+      for (int i = 0; i < kPasses; ++i) of_pass[i] = tile.choice(own_row() + i * kPassRows);
+    }
+
+    int of_pass[kPasses];
+  };
+
+  __device__ TokenGather(const GroupedGemmParams& p, const Choices& choices) : p_(p) {
 #pragma unroll
-      for (int& row : rows_) row = row == kNoChoice ? kNoChoice : row / p.routing.per_token;
+    for (int i = 0; i < kPasses; ++i) {
+      const unsigned choice = choices.of_pass[i];
+      const unsigned row = kGated ? choice / p.routing.per_token : choice;
+      vectors_[i] = choices.of_pass[i] == kNoChoice ? kAbsent : row * (p.input_stride_bytes / 16);
     }
   }
 
   __device__ void fetch(int slab, unsigned tokens_address) const {
     const int byte = slab * kSlabBytes + threadIdx.x % kRowVectors * 16;
     const bool is_inside = byte < p_.row_bytes;
-    const std::uint8_t* from = p_.input + (is_inside ? byte : 0);
+    const uint4* from = reinterpret_cast<const uint4*>(p_.input + (is_inside ? byte : 0));
     const unsigned to = tokens_address + swizzled_offset(own_row(), threadIdx.x % kRowVectors);
 #pragma unroll
     for (int i = 0; i < kPasses; ++i) {
-      if (rows_[i] != kNoChoice)
-        copy_or_zero(to + i * kPassRows * kSlabBytes, from + std::int64_t{rows_[i]} * p_.input_stride_bytes, is_inside);
+      if (vectors_[i] != kAbsent) copy_or_zero(to + i * kPassRows * kSlabBytes, from + vectors_[i], is_inside);
     }
   }
 
  private:
-  static constexpr int kPassRows = kThreads / kRowVectors;
-  static constexpr int kPasses = kTokens / kPassRows;
-  static_assert(kTokens % kPassRows == 0 && kPassRows % 8 == 0);
+  static constexpr unsigned kAbsent = ~0U;
 
   __device__ static int own_row() { return threadIdx.x % kThreads / kRowVectors; }
 
   const GroupedGemmParams& p_;
-  int rows_[kPasses];
+  unsigned vectors_[kPasses];  // Where each row starts.
 };
 
 // Stores a warp's 16 features of kTokens tokens. Each 8 by 8 block is transposed, and then each quad trades four of
@@ -125,7 +141,7 @@ class TokenGather {
 template <int kTokens, bool kGated, bool kFp8>
 class ResultScatter {
  public:
-  // Made before the GEMM where there are registers for it, which hides the wait for the choices.
+  // Made before the GEMM, which hides the wait for the choices.
   __device__ explicit ResultScatter(const GroupedTile& tile) {
     const int lane = threadIdx.x % kWarpSize;
 #pragma unroll

@@ -31,7 +31,7 @@ struct Routing {
 
 inline constexpr int kRouteThreads = 256;
 
-// A block for each token.
+// A block for each token, of a power of two of warps.
 struct RouteParams {
   const std::uint16_t* input;   // [tokens, hidden]
   const std::uint16_t* logits;  // [tokens, logit_stride], of the input before its norm.
@@ -65,7 +65,7 @@ inline constexpr Entry<CombineParams> kCombine{"moe/routing", "moe_combine"};
 
 // Each choice times its expert's weights. The gated GEMM reads a row for each token, and the plain one for each choice.
 struct GroupedGemmParams {
-  TensorMap weight_map;         // Hopper only: [a slab, experts x slabs x features], in boxes of a tile's features.
+  TensorMap weight_map;         // Hopper only: [a slab, experts x slabs x features], in boxes of 128 features.
   const std::uint8_t* weights;  // Expert by expert, each by slabs.
   const std::uint8_t* input;
   Activations output;  // [choices, features], or half as wide if gated.
@@ -79,16 +79,17 @@ struct GroupedGemmParams {
   int stages;
 };
 inline constexpr Entry<GroupedGemmParams> kGroupedGemm{"moe/grouped_gemm_sm90a", "moe_gemm_"};
+inline constexpr Entry<GroupedGemmParams> kWideGroupedGemm{"moe/wide_gemm_sm90a", "moe_wide_gemm_"};
 inline constexpr Entry<GroupedGemmParams> kPortableGroupedGemm{"moe/grouped_gemm_portable", "moe_portable_gemm_"};
 
 inline constexpr int kGroupedNarrowTokens = 64;  // Up to here, two blocks share an SM.
-inline constexpr int kGroupedWideTokens = 192;
+inline constexpr int kGroupedWideTokens = 160;   // For each block of a pair.
+inline constexpr int kGroupedWideStages = 4;
 inline constexpr int kGroupedThreads = 3 * 128;
 inline constexpr int kGroupedMaxStages = 8;
 inline constexpr int kPortableGroupedThreads = 256;
 inline constexpr int kPortableGroupedStages = 3;
 
-// Wide tiles are bound by L2, so they are as near to square as the registers allow.
 constexpr int grouped_tile_features(int tile_tokens) { return tile_tokens > kGroupedNarrowTokens ? 256 : 128; }
 constexpr int grouped_stage_bytes(int tile_tokens) {
   return (grouped_tile_features(tile_tokens) + tile_tokens) * kSlabBytes;

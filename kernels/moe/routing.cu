@@ -101,7 +101,7 @@ __device__ void choose_experts(const RouteParams& p, const unsigned (&keys)[kLan
 }  // namespace
 
 ASSAY_KERNEL(kRoute, moe_route, __launch_bounds__(kRouteThreads)) {
-  constexpr int kStep = 8 * kRouteThreads;
+  const int step = 8 * blockDim.x;
   allow_dependents_to_launch();
   const std::int64_t token = blockIdx.x;
   const std::uint16_t* row = p.input + token * p.hidden;
@@ -115,10 +115,11 @@ ASSAY_KERNEL(kRoute, moe_route, __launch_bounds__(kRouteThreads)) {
     }
   }
   float squares = 0;
-  for (int column = 8 * threadIdx.x; column < p.hidden; column += kStep)
+#pragma unroll 4
+  for (int column = 8 * threadIdx.x; column < p.hidden; column += step)
     squares += sum_of_squares(load_bf16(row + column));
-  const float factor = rsqrtf(group_sum(squares, kRouteThreads) / p.hidden + p.epsilon);
-  for (int column = 8 * threadIdx.x; column < p.hidden; column += kStep)
+  const float factor = rsqrtf(group_sum(squares, blockDim.x) / p.hidden + p.epsilon);
+  for (int column = 8 * threadIdx.x; column < p.hidden; column += step)
     store_activations(p.normalised, token * p.hidden + column, load_bf16(row + column) * factor);
   if (threadIdx.x < kWarpSize) choose_experts(p, keys, factor);
 }

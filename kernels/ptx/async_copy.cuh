@@ -143,6 +143,14 @@ __device__ inline void tma_load_once(void* shared, const TensorMap& map, int x, 
       : "memory");
 }
 
+__device__ inline void tma_load_once(void* shared, const TensorMap& map, int3 at, Mbarrier& barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cta.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+      " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(shared)),
+      "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(shared_address(&barrier)), "l"(evict_first_policy())
+      : "memory");
+}
+
 __device__ inline void tma_prefetch(const TensorMap& map, int x, int y) {
   asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map), "r"(x), "r"(y) : "memory");
 }

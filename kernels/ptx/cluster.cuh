@@ -22,6 +22,11 @@ __device__ inline void leave_cluster_together() {
   asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
+template <class T>
+__device__ const T* in_block(const T* shared, unsigned rank) {
+  return static_cast<const T*>(__cluster_map_shared_rank(shared, rank));
+}
+
 __device__ inline unsigned address_in_block(const void* shared, unsigned rank) {
   unsigned address;
   asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address(shared)), "r"(rank));

@@ -26,6 +26,13 @@ __device__ inline void load_matrices_transposed(std::uint32_t (&to)[4], unsigned
                : "memory");
 }
 
+// From sm_90 on.
+__device__ inline void store_matrices_transposed(unsigned row, const std::uint32_t (&from)[4]) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(from[0]),
+               "r"(from[1]), "r"(from[2]), "r"(from[3])
+               : "memory");
+}
+
 // Transposes an 8 by 8 matrix of 16-bit values, of which a thread holds two in row lane / 4.
 __device__ inline std::uint32_t transpose_matrix(std::uint32_t pair) {
   asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));

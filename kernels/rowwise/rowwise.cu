@@ -4,25 +4,12 @@
 // Norm     A norm's weight is folded into the matrix that follows, and its factor commutes with the GEMM. So in
 //          BF16 layer_norm only reads, and the factor is applied by whichever step next touches the result.
 // Numerics FP32 throughout, rounded once on the way out.
-#include "kernels/attention/attention.hpp"
 #include "kernels/common/packed.cuh"
 #include "kernels/ptx/thread.cuh"
+#include "kernels/rowwise/rope.cuh"
 #include "kernels/rowwise/rowwise.hpp"
 
 namespace assay::kernels {
-namespace {
-
-// Eight values of a head's first half, and those that they rotate with in its second.
-struct HeadSlice {
-  Float8 low;
-  Float8 high;
-};
-
-__device__ HeadSlice rotate(const HeadSlice& x, const Float8& cosine, const Float8& sine) {
-  return {x.low * cosine + x.high * sine * -1.0F, x.high * cosine + x.low * sine};
-}
-
-}  // namespace
 
 ASSAY_KERNEL(kRmsNorm, layer_norm, __launch_bounds__(kRowwiseThreads)) {
   allow_dependents_to_launch();
@@ -52,11 +39,10 @@ ASSAY_KERNEL(kRmsNorm, layer_norm, __launch_bounds__(kRowwiseThreads)) {
   });
 }
 
-// Finishes Q, K and V: the norm's factor, bias, per-head norm, rotation, and the append to the cache.
+// Finishes Q, K and V, and appends to the cache.
 ASSAY_KERNEL(kRope, layer_rope, __launch_bounds__(kRowwiseThreads)) {
   allow_dependents_to_launch();
   const int lanes = p.head_dim / 16;
-  const int half = p.head_dim / 2;
   const int all_heads = p.heads + 2 * p.kv_heads;
   const int thread = blockIdx.y * blockDim.x + threadIdx.x;
   // Spare threads repeat the last head and store nothing, so that they can join the sum.
@@ -64,33 +50,17 @@ ASSAY_KERNEL(kRope, layer_rope, __launch_bounds__(kRowwiseThreads)) {
   const int column = thread % lanes * 8;
   const std::int64_t token = blockIdx.x;
   const auto [position, page] = p.places[token];
-  const Float8 cosine = load_floats(p.rotations + std::int64_t{position} * p.head_dim + column);
-  const Float8 sine = load_floats(p.rotations + std::int64_t{position} * p.head_dim + half + column);
+  const RopeLane lane(p, p.head_dim, head, column, position);
   wait_for_predecessor();
-
-  const int offset = head * p.head_dim + column;
-  const std::uint16_t* source = p.qkv + token * all_heads * p.head_dim + offset;
-  const float factor = p.inverse_rms != nullptr ? p.inverse_rms[token] : 1.0F;
-  HeadSlice x{load_bf16(source) * factor, load_bf16(source + half) * factor};
-  if (p.bias != nullptr) x = {x.low + load_bf16(p.bias + offset), x.high + load_bf16(p.bias + offset + half)};
-  const bool is_query = head < p.heads;
-  const bool is_value = head >= p.heads + p.kv_heads;
-  if (p.head_gains != nullptr) {
-    const float squares = group_sum(sum_of_squares(x.low) + sum_of_squares(x.high), lanes);
-    const float head_factor = rsqrtf(squares / p.head_dim + p.epsilon);
-    const float* gains = p.head_gains + (is_query ? 0 : p.head_dim) + column;
-    if (!is_value) x = {x.low * head_factor * load_floats(gains), x.high * head_factor * load_floats(gains + half)};
-  }
-  if (!is_value) x = rotate(x, cosine, sine);
+  const HeadSlice x = lane.finish(token);
   if (thread / lanes >= all_heads) return;
 
+  const bool is_query = head < p.heads;
+  const bool is_value = head >= p.heads + p.kv_heads;
   const std::int64_t cache_head = std::int64_t{page} * p.kv_heads + (head - p.heads) % p.kv_heads;
   const std::int64_t row = is_query ? token * p.heads + head : cache_head * kPageTokens + position % kPageTokens;
   const Activations target{is_query ? p.queries : is_value ? p.values : p.keys, !is_query && p.has_fp8_cache};
-  // Keys can be far larger than activations, so the cache takes no scale.
-  const float unscale = target.fp8 ? 1 / kFp8ActivationScale : 1.0F;
-  store_activations(target, row * p.head_dim + column, x.low * unscale);
-  store_activations(target, row * p.head_dim + half + column, x.high * unscale);
+  x.store(target, row * p.head_dim + column, p.head_dim);
 }
 
 ASSAY_KERNEL(kSwiglu, layer_swiglu, __launch_bounds__(kRowwiseThreads)) {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "engine/attention_tasks.hpp"
+#include "engine/flash_attention.hpp"
 #include "engine/operation.hpp"
 #include "gpu/buffer.hpp"
 #include "model/shard/layer_shard.hpp"
@@ -36,18 +37,35 @@ class AttentionPlan {
   // The queries and the output are [tokens, heads, head_dim]. The launches outlive this object.
   void add(Operations& operations, const std::uint16_t* queries, const KvCache& cache,
            const kernels::Activations& output, const RopeQueries& rope = {}) const;
+  // The same after RoPE and the append to the cache, which a batch of only decodes may do within its attention.
+  // `places` keeps RoPE's table of them alive.
+  void add(Operations& operations, const kernels::RopeParams& rope, std::shared_ptr<const void> places,
+           const KvCache& cache, const kernels::Activations& output) const;
+
+  // For latent attention, add() takes absorbed queries, and leaves the prompts to add_expanded() where it can.
+  bool has_absorbed_work() const;
+  bool expands_prompts() const;
+  void add_expanded(Operations& operations, const std::uint16_t* queries, const KvCache& cache,
+                    const kernels::Activations& output, const ExpandLatent& expand) const;
 
  private:
   struct Tables;
 
   Operation portable(std::string_view phase, const kernels::AttentionParams& params, int tasks,
                      const RopeQueries& rope) const;
-  Operation flash(const kernels::AttentionOperands& operands, const KvCache& cache) const;
-  void add_decode(Operations& operations, const kernels::AttentionOperands& operands, const RopeQueries& rope) const;
+  kernels::AttentionOperands operands_of(const std::uint16_t* queries, const KvCache& cache,
+                                         const kernels::Activations& output) const;
+  Operation rotation(const kernels::RopeParams& rope) const;
+  Operation hopper_decode(const kernels::AttentionParams& params, const KvCache& cache,
+                          const kernels::RopeParams& rope) const;
+  kernels::AttentionParams decode_params(const kernels::AttentionOperands& operands) const;
+  void add_merge(Operations& operations, const kernels::AttentionParams& params) const;
 
   KernelCache* kernel_cache_;
   AttentionShape shape_;
   int tokens_;
+  bool has_only_decodes_;
+  bool uses_hopper_decode_;
   std::shared_ptr<const Tables> tables_;
 };
 

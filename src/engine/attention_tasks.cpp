@@ -57,11 +57,15 @@ int most_pages_of(const std::vector<TileRange>& caches, int blocks_per_task, int
     for (const TileRange& cache : caches) tasks += kernels::ceil_div(cache.size(), most_pages);
     return tasks * blocks_per_task;
   };
-  if (blocks_with(4) <= sm_count) return 4;
+  for (const int few_pages : {3, 4, 5}) {
+    if (blocks_with(few_pages) <= sm_count) return few_pages;
+  }
   const int places = 2 * sm_count;
   const auto even_share = static_cast<int>(kernels::ceil_div<std::int64_t>(blocks_with(1), places));
-  // Past one wave, only a cache that would outlast the rest is split.
-  if (std::ssize(caches) * blocks_per_task > places) return std::max(32, even_share / 8);
+  // Past one wave, only a cache that would outlast the rest is split, unless the last wave would be too small to keep
+  // memory busy.
+  if (const std::int64_t blocks = std::ssize(caches) * blocks_per_task; blocks > places)
+    return std::max(32, (blocks - 1) % places >= sm_count ? even_share * 2 / 3 : even_share / 8);
   int most_pages = std::max(2, even_share);
   while (blocks_with(most_pages) > places && most_pages < 2 * even_share) ++most_pages;
   return most_pages;
@@ -103,16 +107,25 @@ std::vector<int> page_table_of(const Batch& batch) {
   return table;
 }
 
-DecodeTasks decode_tasks(const Batch& batch, const AttentionShape& shape, int sm_count) {
+DecodeTasks decode_tasks(const Batch& batch, const AttentionShape& shape, int sm_count, int most_splits) {
   const std::vector<kernels::SequenceSpan> spans = spans_of(batch, true);
   std::vector<TileRange> caches(spans.size());
   std::ranges::transform(spans, caches.begin(), [&](const kernels::SequenceSpan& span) {
     return visible_tiles(span, 0, 0, shape, kernels::kPageTokens);
   });
   const int group = shape.heads / shape.kv_heads;
-  const int most_pages =
-      most_pages_of(caches, shape.kv_heads * kernels::ceil_div(group, kernels::kAttentionWarpRows), sm_count);
+  const int blocks_per_task = shape.kv_heads * kernels::ceil_div(group, kernels::kAttentionWarpRows);
+  int most_pages = most_pages_of(caches, blocks_per_task, sm_count);
   DecodeTasks decode{.stages = stages_in(kDecodeRingKib, shape)};
+  // Clusters spare the merge its launch, if they can split every cache alike with an SM for each block. Any more
+  // might not all find room at once.
+  int splits_of_longest = 1;
+  for (const TileRange& cache : caches)
+    splits_of_longest = std::max(splits_of_longest, kernels::ceil_div(cache.size(), most_pages));
+  if (splits_of_longest <= most_splits && std::ssize(caches) * blocks_per_task * splits_of_longest <= sm_count) {
+    decode.splits = splits_of_longest;
+    most_pages *= splits_of_longest;
+  }
   for (std::size_t i = 0; i < spans.size(); ++i) {
     const TileRange cache = caches[i];
     const int splits = kernels::ceil_div(cache.size(), most_pages);
@@ -160,6 +173,19 @@ FlashTasks flash_tasks(const Batch& batch, const AttentionShape& shape, int sm_c
     flash.tasks[round * flash.blocks + block] = task;
   }
   return flash;
+}
+
+FlashPages flash_pages(const Batch& batch, const AttentionShape& shape) {
+  const std::vector<int> table = page_table_of(batch);
+  FlashPages pages{.table = std::vector<int>(table.size())};
+  for (const kernels::SequenceSpan& span : spans_of(batch, false)) {
+    const int first = visible_tiles(span, 0, 0, shape, kernels::kFlashTile).first * kernels::kFlashTile;
+    for (int page = first / kernels::kPageTokens; page < pages_for(span.cached_tokens + span.new_tokens); ++page) {
+      pages.table[span.first_page + page] = static_cast<int>(pages.seen.size());
+      pages.seen.push_back(table[span.first_page + page]);
+    }
+  }
+  return pages;
 }
 
 }  // namespace assay::engine

@@ -16,6 +16,7 @@ struct AttentionShape {
   int window_tokens = kernels::kNoWindow;
   kernels::Element cache = kernels::Element::bf16;
   int expanded_dim = 0;  // Only for latent attention, whose head_dim is its rank: a query's size before it is absorbed.
+  int expanded_value_dim = 0;
 
   bool is_latent() const { return expanded_dim > 0; }
   int key_dim() const { return head_dim + (is_latent() ? kernels::kLatentRopeDim : 0); }
@@ -31,9 +32,11 @@ struct DecodeTasks {
   std::vector<kernels::AttentionMerge> merges;
   int parts = 0;
   int stages = 0;
+  int splits = 1;  // Of each task, among the blocks of a cluster.
 };
 
-DecodeTasks decode_tasks(const Batch& batch, const AttentionShape& shape, int sm_count);
+// `most_splits` is 1 for a kernel that has no clusters.
+DecodeTasks decode_tasks(const Batch& batch, const AttentionShape& shape, int sm_count, int most_splits = 1);
 
 // For the other sequences on the portable kernel, longest first.
 struct PrefillTasks {
@@ -50,5 +53,13 @@ struct FlashTasks {
 };
 
 FlashTasks flash_tasks(const Batch& batch, const AttentionShape& shape, int sm_count);
+
+// The pages that those tasks read, and a page table that points into a copy of just them.
+struct FlashPages {
+  std::vector<int> seen;
+  std::vector<int> table;
+};
+
+FlashPages flash_pages(const Batch& batch, const AttentionShape& shape);
 
 }  // namespace assay::engine

@@ -78,8 +78,10 @@ Operation ExpertPlanner::route(int tokens, const void* input, int logit_stride) 
                                     .is_sigmoid = router.scoring == model::Router::Scoring::sigmoid,
                                     .normalises = router.normalises,
                                     .scale = static_cast<float>(router.scale)};
+  // One warp chooses. So with many tokens, small blocks keep more of them going.
+  const int threads = tokens > 1024 ? 64 : kernels::kRouteThreads;
   return launch_of("route", kernel_cache_->get(kernels::kRoute), {"ATOMG", "MUFU.EX2"},
-                   {.grid = grid_of(tokens), .block = grid_of(kernels::kRouteThreads)}, params);
+                   {.grid = grid_of(tokens), .block = grid_of(threads)}, params);
 }
 
 Operation ExpertPlanner::combine(int tokens, const void* residual, void* output) const {

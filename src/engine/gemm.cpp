@@ -19,6 +19,12 @@ GemmSize size_of(const Gemm& gemm) {
           gemm.norm_epsilon && weights.type == kernels::Element::bf16};
 }
 
+// Past its widest kernel, the skinny GEMM serves where the wide one, which cannot split its depth, has too few tiles.
+bool suits_skinny_gemm(const GemmSize& size, int sm_count) {
+  if (size.tokens <= kernels::kSkinnyMaxTokens) return true;
+  return size.tokens <= 2 * kernels::kSkinnyMaxTokens && tile_wide_gemm(size, sm_count).blocks <= sm_count / 2;
+}
+
 kernels::TensorMap activation_map(const Gemm& gemm, std::uint32_t box_tokens) {
   const WeightMatrix& weights = *gemm.weights;
   const int value_bytes = kernels::element_bytes(weights.type);
@@ -49,6 +55,7 @@ std::string wgmma_mnemonic(bool is_fp8, int columns) {
 
 GemmPlanner::GemmPlanner(KernelCache& kernel_cache, const model::LayerShard& shard, int max_tokens, bool is_quantised)
     : kernel_cache_(&kernel_cache),
+      norm_epsilon_(static_cast<float>(shard.model.norm_epsilon)),
       inverse_rms_(sizeof(float) * max_tokens),
       wave_counters_(std::vector<kernels::WaveCounters>(1)) {
   const auto tokens = static_cast<std::size_t>(max_tokens);
@@ -62,7 +69,8 @@ GemmPlanner::GemmPlanner(KernelCache& kernel_cache, const model::LayerShard& sha
 const float* GemmPlanner::add(Operations& operations, Gemm gemm) {
   if (!gemm.weights->quantised.empty()) return add_quantised(operations, gemm);
   const bool is_fp8 = gemm.weights->type == kernels::Element::e4m3;
-  const bool is_skinny = kernel_cache_->uses_hopper() && gemm.tokens <= kernels::kSkinnyMaxTokens;
+  const GemmSize size = size_of(gemm);
+  const bool is_skinny = kernel_cache_->uses_hopper() && suits_skinny_gemm(size, kernel_cache_->device().sm_count);
   const float* factors = nullptr;
   if (gemm.norm_epsilon && is_fp8) {
     operations.push_back(norm(gemm, true));
@@ -100,14 +108,16 @@ Operation GemmPlanner::skinny(const Gemm& gemm) const {
   const bool is_fp8 = weights.type == kernels::Element::e4m3;
   const GemmSize size = size_of(gemm);
   const SkinnyTiling tiling = tile_skinny_gemm(size, kernel_cache_->device().sm_count);
+  const int tile_tokens = kernels::ceil_div(size.tokens, tiling.token_tiles);
   const kernels::SkinnyGemmParams params{
-      .activations = activation_map(gemm, tiling.padded_tokens),
+      .activations = activation_map(gemm, tile_tokens),
       .weights = weight_map(weights, tiling.tile_features),
       .epilogue = gemm.epilogue,
       .scale = weights.output_scale,
       .normalise = size.normalises,
       .epsilon = gemm.norm_epsilon.value_or(0),
       .tokens = size.tokens,
+      .tile_tokens = tile_tokens,
       .features = size.features,
       .inverse_depth = 1.0F / static_cast<float>(weights.depth),
       .inverse_runs = kernels::ceil_div<std::uint32_t>(1U << 31, tiling.tile_features / (gemm.epilogue.gated ? 16 : 8)),
@@ -117,10 +127,11 @@ Operation GemmPlanner::skinny(const Gemm& gemm) const {
       .prefetch_slabs = tiling.prefetch_slabs,
       .lead_slabs = tiling.lead_slabs,
       .consumers = tiling.consumers};
-  const gpu::LaunchShape shape{.grid = grid_of(tiling.splits, kernels::ceil_div(size.features, tiling.tile_features)),
-                               .block = grid_of(tiling.threads),
-                               .shared_bytes = tiling.shared_bytes,
-                               .cluster = grid_of(tiling.splits)};
+  const gpu::LaunchShape shape{
+      .grid = grid_of(tiling.splits, kernels::ceil_div(size.features, tiling.tile_features), tiling.token_tiles),
+      .block = grid_of(tiling.threads),
+      .shared_bytes = tiling.shared_bytes,
+      .cluster = grid_of(tiling.splits)};
   const auto& kernel =
       kernel_cache_->get(kernels::kSkinnyGemm, fmt::format("{}_{}", is_fp8 ? "fp8" : "bf16", tiling.padded_tokens));
   return launch_of(gemm.name, kernel, {wgmma_mnemonic(is_fp8, tiling.padded_tokens), "UTMALDG.2D"}, shape, params);
@@ -131,18 +142,20 @@ Operation GemmPlanner::wide(const Gemm& gemm) const {
   const bool is_fp8 = weights.type == kernels::Element::e4m3;
   const GemmSize size = size_of(gemm);
   const WideTiling tiling = tile_wide_gemm(size, kernel_cache_->device().sm_count);
-  const kernels::WideGemmParams params{.activations = activation_map(gemm, tiling.tile_tokens),
-                                       .weights = weight_map(weights, tiling.tile_features / 2),
-                                       .residual = residual_map(gemm, tiling.tile_features),
-                                       .epilogue = gemm.epilogue,
-                                       .inverse_rms = inverse_rms_.data<float>(),
-                                       .scale = weights.output_scale,
-                                       .counters = wave_counters_.data<kernels::WaveCounters>(),
-                                       .is_paced = tiling.is_paced,
-                                       .tokens = size.tokens,
-                                       .features = size.features,
-                                       .slabs = std::max(size.slabs, kernels::wide_least_slabs(is_fp8)),
-                                       .band_pairs = tiling.band_pairs};
+  const kernels::WideGemmParams params{
+      .activations = activation_map(gemm, tiling.tile_tokens),
+      .last_activations = activation_map(gemm, (size.tokens - 1) % tiling.tile_tokens + 1),
+      .weights = weight_map(weights, tiling.tile_features / 2),
+      .residual = residual_map(gemm, tiling.tile_features),
+      .epilogue = gemm.epilogue,
+      .inverse_rms = inverse_rms_.data<float>(),
+      .scale = weights.output_scale,
+      .counters = wave_counters_.data<kernels::WaveCounters>(),
+      .is_paced = tiling.is_paced,
+      .tokens = size.tokens,
+      .features = size.features,
+      .slabs = std::max(size.slabs, kernels::wide_least_slabs(is_fp8)),
+      .band_pairs = tiling.band_pairs};
   const int shared_bytes = kernels::wide_stages(tiling.tile_tokens, tiling.tile_features) *
                            kernels::wide_stage_bytes(tiling.tile_tokens, tiling.tile_features);
   const gpu::LaunchShape shape{.grid = grid_of(tiling.blocks),

@@ -21,6 +21,8 @@ struct Gemm {
   const WeightMatrix* weights = nullptr;
   std::optional<float> norm_epsilon;
   kernels::Epilogue epilogue{};
+  // Of the GEMM that takes this one's output as it is, if there is one. These launches may then take its norm.
+  const WeightMatrix* next = nullptr;
 };
 
 // Chooses the kernels of each GEMM, and owns the scratch memory between them.
@@ -41,8 +43,12 @@ class GemmPlanner {
   const float* add_quantised(Operations& operations, Gemm gemm);
   const WeightMatrix& add_expansion(Operations& operations, const Gemm& gemm);
   void add_on_codes(Operations& operations, const Gemm& gemm);
+  Operation sum_parts(const Gemm& gemm, int splits);
 
   KernelCache* kernel_cache_;
+  float norm_epsilon_;
+  // The weights and the input of the GEMM whose norm the last launch planned has already taken.
+  std::pair<const WeightMatrix*, const void*> norm_taken_for_;
   gpu::DeviceBuffer inverse_rms_;
   gpu::DeviceBuffer wave_counters_;
   gpu::DeviceBuffer normalised_;  // For FP8 and quantised weights.

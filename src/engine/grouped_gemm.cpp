@@ -13,8 +13,10 @@ Operation plan_grouped_gemm(KernelCache& kernel_cache, const GroupedGemm& gemm) 
   const GroupedTiling tiling =
       tile_grouped_gemm({gemm.tokens, gemm.routing.experts, gemm.mean_choices, weights.features},
                         kernel_cache.device().sm_count, is_hopper);
+  const bool is_wide = tiling.tile_tokens == kernels::kGroupedWideTokens;
+  const int sharers = is_wide ? 2 : 1;  // Of a tile's weights.
   const kernels::GroupedGemmParams params{
-      .weight_map = is_hopper ? weight_map(weights, tiling.tile_features) : kernels::TensorMap{},
+      .weight_map = is_hopper ? weight_map(weights, tiling.tile_features / sharers) : kernels::TensorMap{},
       .weights = weights.values.data<std::uint8_t>(),
       .input = static_cast<const std::uint8_t*>(gemm.input),
       .output = gemm.output,
@@ -29,14 +31,18 @@ Operation plan_grouped_gemm(KernelCache& kernel_cache, const GroupedGemm& gemm) 
   const gpu::LaunchShape shape{
       .grid = grid_of(tiling.blocks),
       .block = grid_of(is_hopper ? kernels::kGroupedThreads : kernels::kPortableGroupedThreads),
-      .shared_bytes = static_cast<std::size_t>(tiling.stages) * kernels::grouped_stage_bytes(tiling.tile_tokens)};
+      .shared_bytes = static_cast<std::size_t>(tiling.stages) * kernels::grouped_stage_bytes(tiling.tile_tokens),
+      .cluster = grid_of(sharers)};
   const std::string variant = fmt::format("{}_{}", is_fp8 ? "fp8" : "bf16", gemm.is_gated ? "gated" : "plain");
   if (!is_hopper) {
     return launch_of(gemm.name, kernel_cache.get(kernels::kPortableGroupedGemm, variant),
                      {"HMMA.16816.F32.BF16", "LDGSTS"}, shape, params);
   }
-  const char* width = tiling.tile_tokens > kernels::kGroupedNarrowTokens ? "wide_" : "narrow_";
-  return launch_of(gemm.name, kernel_cache.get(kernels::kGroupedGemm, width + variant),
+  if (is_wide) {
+    return launch_of(gemm.name, kernel_cache.get(kernels::kWideGroupedGemm, variant),
+                     {is_fp8 ? "QGMMA" : "HGMMA.64x128x16.F32.BF16", "UTMALDG.2D.MULTICAST", "LDGSTS"}, shape, params);
+  }
+  return launch_of(gemm.name, kernel_cache.get(kernels::kGroupedGemm, variant),
                    {is_fp8 ? "QGMMA" : "HGMMA.64x64x16.F32.BF16", "UTMALDG.2D", "LDGSTS"}, shape, params);
 }
 

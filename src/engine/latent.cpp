@@ -16,6 +16,8 @@ LatentPlanner::LatentPlanner(KernelCache& kernel_cache, const model::LayerShard&
   expanded_queries_ = gpu::DeviceBuffer(sizeof(std::uint16_t) * members.size() * latent.head_dim);
   absorbed_queries_ = gpu::DeviceBuffer(sizeof(std::uint16_t) * members.size() * latent.kv_rank);
   latent_sums_ = gpu::DeviceBuffer(absorbed_queries_.size_bytes());
+  if (kernel_cache.uses_hopper())
+    key_value_up_ = make_empty_matrix(kernel_cache, 2 * kernels::kFlashHeadDim * shard.heads, kernels::kLatentRank);
 }
 
 std::shared_ptr<const gpu::DeviceBuffer> LatentPlanner::head_counts(int tokens) const {
@@ -48,6 +50,35 @@ void LatentPlanner::add(Operations& operations, GemmPlanner& gemms, const LayerW
                            .weights = &weights.query_up,
                            .epilogue = {{expanded_queries_.data(), false}, weights.query_up.features, nullptr, false}});
   }
+  if (attention.has_absorbed_work()) add_absorbed(operations, weights, attention, cache, step);
+  // These go last, since they rotate the queries in place and overwrite their own rows of the output.
+  if (attention.expands_prompts()) add_expanded(operations, gemms, weights, attention, cache, step);
+}
+
+void LatentPlanner::add_expanded(Operations& operations, GemmPlanner& gemms, const LayerWeights& weights,
+                                 const AttentionPlan& attention, const KvCache& cache, const Step& step) const {
+  const gpu::Dim3 block = grid_of(kernels::kUnpackThreads);
+  operations.push_back(launch_of("expand keys and values", kernel_cache_->get(kernels::kStackLatent), {"STG.E.128"},
+                                 {.grid = grid_of(shard_->heads, key_value_up_.slabs()), .block = block},
+                                 kernels::StackLatentParams{weights.key_up.values.data<std::uint8_t>(),
+                                                            weights.value_up.values.data<std::uint8_t>(),
+                                                            key_value_up_.values.data<std::uint8_t>()}));
+  auto* queries = expanded_queries_.data<std::uint16_t>();
+  operations.push_back(launch_of("attention", kernel_cache_->get(kernels::kRotateQueries), {"STG.E.128"},
+                                 {.grid = grid_of(step.tokens), .block = block},
+                                 kernels::RotateQueriesParams{queries, step.rotations, step.places, shard_->heads}));
+  attention.add_expanded(operations, queries, cache, step.output, [&](const void* latent, int rows, void* expanded) {
+    gemms.add(operations, {.name = "expand keys and values",
+                           .input = latent,
+                           .tokens = rows,
+                           .weights = &key_value_up_,
+                           .epilogue = {{expanded, false}, key_value_up_.features, nullptr, false}});
+  });
+}
+
+void LatentPlanner::add_absorbed(Operations& operations, const LayerWeights& weights, const AttentionPlan& attention,
+                                 const KvCache& cache, const Step& step) const {
+  const model::LatentAttention& latent = *shard_->latent();
   const kernels::Routing heads{step.head_counts->data<int>(), members_.data<int>(), shard_->heads, shard_->heads,
                                max_tokens_};
   const auto add_by_head = [&](const char* name, const WeightMatrix& matrix, const gpu::DeviceBuffer& input,

@@ -28,6 +28,11 @@ class LatentPlanner {
            const KvCache& cache, const Step& step) const;
 
  private:
+  void add_absorbed(Operations& operations, const LayerWeights& weights, const AttentionPlan& attention,
+                    const KvCache& cache, const Step& step) const;
+  void add_expanded(Operations& operations, GemmPlanner& gemms, const LayerWeights& weights,
+                    const AttentionPlan& attention, const KvCache& cache, const Step& step) const;
+
   KernelCache* kernel_cache_;
   const model::LayerShard* shard_;
   int max_tokens_;
@@ -36,6 +41,7 @@ class LatentPlanner {
   gpu::DeviceBuffer expanded_queries_;
   gpu::DeviceBuffer absorbed_queries_;
   gpu::DeviceBuffer latent_sums_;
+  WeightMatrix key_value_up_;  // Hopper only. Every layer takes its turn in it.
 };
 
 }  // namespace assay::engine

@@ -147,11 +147,13 @@ void LayerStack::add(LayerPass& pass, const model::Fusion& fusion) {
   const LayerWeights& weights = pass.layer.weights;
   const int tokens = pass.batch.tokens;
   const auto epsilon = static_cast<float>(shard_.model.norm_epsilon);
-  const auto add_projection = [&](const char* name, const gpu::DeviceBuffer& input, const WeightMatrix& matrix) {
+  const auto add_projection = [&](const char* name, const gpu::DeviceBuffer& input, const WeightMatrix& matrix,
+                                  const WeightMatrix* next) {
     const auto* residual = static_cast<const std::uint16_t*>(own_residual(pass.stream));
     gemms_.add(operations,
-               {name, input.data(), tokens, &matrix, {}, {{pass.output, false}, shard_.hidden, residual, false}});
+               {name, input.data(), tokens, &matrix, {}, {{pass.output, false}, shard_.hidden, residual, false}, next});
   };
+  const Layer* next_layer = &pass.layer == &layers_.back() ? nullptr : &pass.layer + 1;
   switch (fusion.kind) {
     case qkv:
     case compress:
@@ -166,7 +168,7 @@ void LayerStack::add(LayerPass& pass, const model::Fusion& fusion) {
     case attend_latent:
       return add_attention(pass, fusion.kind == attend_latent);
     case output:
-      add_projection("output", attention_, weights.output);
+      add_projection("output", attention_, weights.output, &weights.gate_up);
       pass.stream = pass.output;
       return;
     case route:
@@ -181,7 +183,8 @@ void LayerStack::add(LayerPass& pass, const model::Fusion& fusion) {
       return;
     case down:
       pass.has_partial_output = true;
-      return add_projection("down", activation_, weights.down);
+      return add_projection("down", activation_, weights.down,
+                            next_layer != nullptr ? &next_layer->weights.qkv : nullptr);
     case model::Fusion::Kind::experts:
       return experts_->add_experts(operations, weights, tokens);
     case combine:
@@ -201,8 +204,8 @@ void LayerStack::add_attention(LayerPass& pass, bool is_latent) {
   const AttentionPlan& attention = batch.attention.at(shard_.window_tokens(pass.layer.index));
   const kernels::Activations output{attention_.data(), shard_.is_fp8()};
   if (!is_latent) {
-    add_rope(pass.operations, pass.layer, batch, pass.norm_factors);
-    return attention.add(pass.operations, queries_.data<std::uint16_t>(), pass.layer.cache, output);
+    return attention.add(pass.operations, rope_of(pass.layer, batch, pass.norm_factors), batch.places, pass.layer.cache,
+                         output);
   }
   const std::size_t first = pass.operations.size();
   latent_->add(pass.operations, gemms_, pass.layer.weights, attention, pass.layer.cache,
@@ -217,28 +220,22 @@ const std::uint16_t* LayerStack::routing_bars(const Layer& layer) const {
   return routing_bars_.data<std::uint16_t>() + draw * layer.weights.router.features;
 }
 
-void LayerStack::add_rope(Operations& operations, const Layer& layer, const PreparedBatch& batch,
-                          const float* norm_factors) const {
-  const kernels::RopeParams rope{.qkv = qkv_.data<std::uint16_t>(),
-                                 .inverse_rms = norm_factors,
-                                 .bias = layer.weights.qkv_bias.data<std::uint16_t>(),
-                                 .head_gains = layer.weights.head_gains.data<float>(),
-                                 .rotations = rotations_.data<float>(),
-                                 .places = batch.places->data<kernels::TokenPlace>(),
-                                 .queries = queries_.data<std::uint16_t>(),
-                                 .keys = layer.cache.keys.data(),
-                                 .values = layer.cache.values.data(),
-                                 .has_fp8_cache = shard_.has_fp8_cache(),
-                                 .heads = shard_.heads,
-                                 .kv_heads = shard_.kv_heads,
-                                 .head_dim = shard_.head_dim,
-                                 .epsilon = static_cast<float>(shard_.model.norm_epsilon)};
-  const int threads = std::min(kernels::kRowwiseThreads, kernels::ceil_div(shard_.qkv_width() / 16, 32) * 32);
-  const gpu::LaunchShape shape{.grid = grid_of(batch.tokens, kernels::ceil_div(shard_.qkv_width() / 16, threads)),
-                               .block = grid_of(threads)};
-  operations.push_back(
-      launch_of("rope and cache", kernel_cache_->get(kernels::kRope), {"LDG.E.128", "STG.E.128"}, shape, rope));
-  operations.back().tables = batch.places;
+kernels::RopeParams LayerStack::rope_of(const Layer& layer, const PreparedBatch& batch,
+                                        const float* norm_factors) const {
+  return {.qkv = qkv_.data<std::uint16_t>(),
+          .inverse_rms = norm_factors,
+          .bias = layer.weights.qkv_bias.data<std::uint16_t>(),
+          .head_gains = layer.weights.head_gains.data<float>(),
+          .rotations = rotations_.data<float>(),
+          .places = batch.places->data<kernels::TokenPlace>(),
+          .queries = queries_.data<std::uint16_t>(),
+          .keys = layer.cache.keys.data(),
+          .values = layer.cache.values.data(),
+          .has_fp8_cache = shard_.has_fp8_cache(),
+          .heads = shard_.heads,
+          .kv_heads = shard_.kv_heads,
+          .head_dim = shard_.head_dim,
+          .epsilon = static_cast<float>(shard_.model.norm_epsilon)};
 }
 
 // The first rank alone adds the residual, so the all-reduce leaves the new stream on every rank with no further pass.

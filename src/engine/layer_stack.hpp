@@ -72,8 +72,7 @@ class LayerStack {
 
   void add(LayerPass& pass, const model::Fusion& fusion);
   void add_attention(LayerPass& pass, bool is_latent);
-  void add_rope(Operations& operations, const Layer& layer, const PreparedBatch& batch,
-                const float* norm_factors) const;
+  kernels::RopeParams rope_of(const Layer& layer, const PreparedBatch& batch, const float* norm_factors) const;
   const std::uint16_t* routing_bars(const Layer& layer) const;
   const void* own_residual(const void* stream) const;
   void add_all_reduce(Operations& operations, int tokens, void* output) const;

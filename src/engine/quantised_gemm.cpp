@@ -48,12 +48,13 @@ Operation launch_on_codes(KernelCache& kernel_cache, const Gemm& gemm, const ker
 }  // namespace
 
 const float* GemmPlanner::add_quantised(Operations& operations, Gemm gemm) {
+  const bool has_norm_taken = std::exchange(norm_taken_for_, {}) == std::pair(gemm.weights, gemm.input);
   if (gemm.tokens > kMostTokensOnCodes) {
     gemm.weights = &add_expansion(operations, gemm);
     return add(operations, gemm);
   }
   if (gemm.norm_epsilon) {
-    operations.push_back(norm(gemm, true));
+    if (!has_norm_taken) operations.push_back(norm(gemm, true));
     gemm.input = normalised_.data();
   }
   add_on_codes(operations, gemm);
@@ -94,20 +95,36 @@ void GemmPlanner::add_on_codes(Operations& operations, const Gemm& gemm) {
   for (const QuantisedRows& rows : weights.quantised) {
     QuantisedTiling tiling = tiling_of(rows);
     tiling.splits = splits;
-    operations.push_back(
-        launch_on_codes(*kernel_cache_, gemm,
-                        {rows.matrix, static_cast<const std::uint16_t*>(gemm.input),
-                         parts_->data<float>() + rows.first_feature, weights.features, gemm.tokens, tiling.stages},
-                        tiling, is_fused ? gemm.epilogue.output.data : nullptr));
+    operations.push_back(launch_on_codes(
+        *kernel_cache_, gemm,
+        {rows.matrix, static_cast<const std::uint16_t*>(gemm.input), parts_->data<float>() + rows.first_feature,
+         weights.features, gemm.tokens, tiling.stages, rows.first_feature > 0},
+        tiling, is_fused ? gemm.epilogue.output.data : nullptr));
   }
   if (is_fused) return;
-  const int outputs = gemm.epilogue.gated ? weights.features / 2 : weights.features;
-  operations.push_back(
-      launch_of(gemm.name, kernel_cache_->get(kernels::kSumParts), {"LDG.E.128"},
-                {.grid = grid_of(gemm.tokens, kernels::ceil_div(outputs, 4 * kernels::kQuantisedThreads)),
-                 .block = grid_of(kernels::kQuantisedThreads)},
-                kernels::SumPartsParams{parts_->data<float>(), gemm.epilogue, weights.features, splits}));
+  operations.push_back(sum_parts(gemm, splits));
   operations.back().tables = parts_;
+}
+
+Operation GemmPlanner::sum_parts(const Gemm& gemm, int splits) {
+  const int outputs = gemm.epilogue.gated ? gemm.weights->features / 2 : gemm.weights->features;
+  const kernels::SumPartsParams sum{parts_->data<float>(), gemm.epilogue, gemm.weights->features, splits};
+  const int norm_threads = 32 * kernels::ceil_div(outputs, 4 * 32 * kernels::kSumAndNormBlocks);
+  const bool takes_norm = kernel_cache_->uses_hopper() && gemm.next != nullptr && gemm.next->gains.size_bytes() > 0 &&
+                          gemm.next->depth == outputs && norm_threads <= kernels::kSumAndNormMaxThreads;
+  if (!takes_norm) {
+    return launch_of(gemm.name, kernel_cache_->get(kernels::kSumParts), {"LDG.E.128"},
+                     {.grid = grid_of(gemm.tokens, kernels::ceil_div(outputs, 4 * kernels::kQuantisedThreads)),
+                      .block = grid_of(kernels::kQuantisedThreads)},
+                     sum);
+  }
+  norm_taken_for_ = {gemm.next, gemm.epilogue.output.data};
+  return launch_of(
+      gemm.name, kernel_cache_->get(kernels::kSumAndNorm), {"LDG.E.128", "MUFU.RSQ"},
+      {.grid = grid_of(gemm.tokens, kernels::kSumAndNormBlocks),
+       .block = grid_of(norm_threads),
+       .cluster = grid_of(1, kernels::kSumAndNormBlocks)},
+      kernels::SumAndNormParams{sum, gemm.next->gains.data<float>(), normalised_.data<std::uint16_t>(), norm_epsilon_});
 }
 
 }  // namespace assay::engine

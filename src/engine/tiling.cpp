@@ -15,7 +15,7 @@ namespace assay::engine {
 namespace {
 
 int skinny_blocks(const GemmSize& size, const SkinnyTiling& tiling) {
-  return kernels::ceil_div(size.features, tiling.tile_features) * tiling.splits;
+  return kernels::ceil_div(size.features, tiling.tile_features) * tiling.splits * tiling.token_tiles;
 }
 
 // A cluster must lie within one group of SMs, so large ones cannot cover the GPU.
@@ -28,7 +28,7 @@ double skinny_cost(const GemmSize& size, const SkinnyTiling& tiling, int sm_coun
   const int waves = kernels::ceil_div(skinny_blocks(size, tiling), skinny_places(tiling, sm_count));
   const double busiest_sm = static_cast<double>(waves) * kernels::ceil_div(size.slabs, tiling.splits) *
                             std::max(tiling.tile_features + tiling.padded_tokens, kLeastRows);
-  const double shares = busiest_sm / (static_cast<double>(size.features) * size.slabs / sm_count);
+  const double shares = busiest_sm / (static_cast<double>(size.features) * size.slabs * tiling.token_tiles / sm_count);
   const double split_cost = tiling.padded_tokens == kernels::kSkinnyMaxTokens ? 0.04 : 0.02;
   return std::max(1.0, shares / kSharesPerSm) + 0.05 * shares + split_cost * tiling.splits + (waves > 1 ? 0.15 : 0);
 }
@@ -44,17 +44,14 @@ void fill_ring(SkinnyTiling& tiling) {
 void claim_whole_sm(SkinnyTiling& tiling) {
   tiling.shared_bytes = std::size_t{1024} * 226;
   tiling.threads = 608;
-  fill_ring(tiling);
 }
 
 // A block should share its SM with one of the next GEMM, which then starts early, but not with one of its own,
 // which would halve its bandwidth. So GEMMs alternate: one takes over half of the shared memory, the next over
 // half of the registers. A GEMM of several waves takes under half of both.
-void claim_sm(const GemmSize& size, SkinnyTiling& tiling, int sm_count) {
-  const bool has_one_wave = skinny_blocks(size, tiling) <= skinny_places(tiling, sm_count);
-  tiling.shared_bytes = std::size_t{1024} * (!has_one_wave ? 112 : size.follows_norm ? 128 : 94);
-  tiling.threads = has_one_wave && !size.follows_norm ? 480 : 416;
-  fill_ring(tiling);
+void claim_sm(const GemmSize& size, SkinnyTiling& tiling) {
+  tiling.shared_bytes = std::size_t{1024} * (!tiling.has_one_wave ? 112 : size.follows_norm ? 122 : 102);
+  tiling.threads = tiling.has_one_wave && !size.follows_norm ? 480 : 416;
 }
 
 // In the time of one token by one feature, with what the tile's operands cost in power.
@@ -95,18 +92,19 @@ WideTiling tile_wide_gemm(const GemmSize& size, int sm_count) {
 
 SkinnyTiling tile_skinny_gemm(const GemmSize& size, int sm_count) {
   constexpr int kFeatureStep = 2 * kernels::kGateRun;
-  SkinnyTiling tiling{.padded_tokens = *std::ranges::lower_bound(kernels::kSkinnyTokens, size.tokens),
-                      .lead_slabs = 12};
+  SkinnyTiling tiling{.padded_tokens = *std::ranges::lower_bound(kernels::kSkinnyTokens,
+                                                                 std::min(size.tokens, kernels::kSkinnyMaxTokens)),
+                      .token_tiles = kernels::ceil_div(size.tokens, kernels::kSkinnyMaxTokens),
+                      .lead_slabs = 6};
   const bool is_largest = tiling.padded_tokens == kernels::kSkinnyMaxTokens;
   const int norm_rows = size.normalises && !is_largest ? tiling.padded_tokens : 0;
-  // At a large batch the ring holds few weights, too few to cover the wait after attention.
-  tiling.prefetch_slabs = size.tokens > 8 && !is_largest && !size.follows_norm ? 2 : 0;
-  // A router is over so soon that joining more parts would cost more than it saves.
-  const int most_splits = std::min(size.features <= 256 ? 4 : kernels::kSkinnyMaxSplits, size.slabs);
+  // A router is over so soon that more blocks would cost more than they save.
+  const bool is_router = size.features <= 256;
+  const int most_splits = std::min(is_router ? 4 : kernels::kSkinnyMaxSplits, size.slabs);
   SkinnyTiling best;
   double least_cost = std::numeric_limits<double>::infinity();
   for (tiling.splits = 1; tiling.splits <= most_splits; ++tiling.splits) {
-    for (tiling.tile_features = kFeatureStep;
+    for (tiling.tile_features = is_router ? 64 : kFeatureStep;
          tiling.tile_features + norm_rows <= kernels::skinny_max_rows(tiling.padded_tokens);
          tiling.tile_features += kFeatureStep) {
       const double cost = skinny_cost(size, tiling, sm_count);
@@ -116,7 +114,12 @@ SkinnyTiling tile_skinny_gemm(const GemmSize& size, int sm_count) {
     }
   }
   best.consumers = kernels::ceil_div(best.tile_features + norm_rows, 64);
-  is_largest ? claim_whole_sm(best) : claim_sm(size, best, sm_count);
+  best.has_one_wave = skinny_blocks(size, best) <= skinny_places(best, sm_count);
+  is_largest ? claim_whole_sm(best) : claim_sm(size, best);
+  fill_ring(best);
+  // The smaller ring holds too few weights to cover the wait for the kernels before it.
+  constexpr int kPrefetchRows = 384;
+  if (best.has_one_wave && !is_largest && !size.follows_norm) best.prefetch_slabs = kPrefetchRows / best.tile_features;
   return best;
 }
 
@@ -157,10 +160,15 @@ QuantisedTiling tile_hopper_quantised_gemm(int tokens, const kernels::QuantisedM
                                            int sm_count) {
   QuantisedTiling tiling{
       *std::ranges::lower_bound(kernels::kSkinnyTokens, std::clamp(tokens, 32, kernels::kSkinnyMaxTokens))};
-  const int blocks_per_sm = tiling.tile_tokens <= 32 ? 2 : 1;
+  const bool is_narrow = tiling.tile_tokens <= 32;
+  // A gated GEMM that fills the GPU with one block to each SM needs no split, and loads them evenly.
+  const int even_share = kernels::ceil_div(kernels::ceil_div(weights.features, 64), sm_count);
+  const bool is_dealt_evenly =
+      is_narrow && is_gated && even_share >= 3 && even_share <= kernels::kHopperQuantisedMaxConsumers;
+  const int blocks_per_sm = is_narrow && !is_dealt_evenly ? 2 : 1;
   // A long GEMM takes every place, or else its blocks would double up on the SMs that are free first.
   const int places_per_sm = weights.units_per_tile() > 32 ? blocks_per_sm : 1;
-  const int consumers = places_per_sm > 1 ? 2 : kernels::kHopperQuantisedMaxConsumers;
+  const int consumers = is_dealt_evenly ? even_share : places_per_sm > 1 ? 2 : 3;
   tiling.tile_features = 64 * consumers;
   tiling.threads = 128 * consumers + 32;
   const int room_bytes = (228 / blocks_per_sm - 2) * 1024;
@@ -198,6 +206,7 @@ GroupedTiling tile_grouped_gemm(const GroupedSize& size, int sm_count, bool is_h
   const int places = (tiling.tile_tokens > kernels::kGroupedNarrowTokens ? 1 : 2) * sm_count;
   tiling.blocks = static_cast<int>(
       std::min<std::int64_t>(most_runs * kernels::ceil_div(size.features, tiling.tile_features), places));
+  if (tiling.tile_tokens == kernels::kGroupedWideTokens) tiling.blocks = 2 * std::min(tiling.blocks, sm_count / 2);
   return tiling;
 }
 

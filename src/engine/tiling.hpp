@@ -24,7 +24,7 @@ struct GemmSize {
   int slabs = 0;  // Of the depth; see kSlabBytes.
   bool gated = false;
   bool follows_norm = false;  // As QKV and the gate do. Such GEMMs alternate with the others.
-  bool normalises = false;    // Within the kernel.
+  bool normalises = false;    // Within the kernel, in BF16.
 };
 
 struct WideTiling {
@@ -39,6 +39,7 @@ WideTiling tile_wide_gemm(const GemmSize& size, int sm_count);
 
 struct SkinnyTiling {
   int padded_tokens = 0;
+  int token_tiles = 1;
   int tile_features = 0;
   int splits = 1;
   int consumers = 0;
@@ -47,6 +48,7 @@ struct SkinnyTiling {
   std::size_t shared_bytes = 0;
   int prefetch_slabs = 0;
   int lead_slabs = 0;
+  bool has_one_wave = true;
 };
 
 SkinnyTiling tile_skinny_gemm(const GemmSize& size, int sm_count);

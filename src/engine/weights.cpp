@@ -141,8 +141,7 @@ kernels::TensorMap weight_map(const WeightMatrix& weights, std::uint32_t box_fea
                                .element_bytes = 1,
                                .extents = {kernels::kSlabBytes, weights.values.size_bytes() / kernels::kSlabBytes},
                                .strides_bytes = {kernels::kSlabBytes},
-                               .box = {kernels::kSlabBytes, box_features},
-                               .fetch_bytes = 256});
+                               .box = {kernels::kSlabBytes, box_features}});
 }
 
 void fill_synthetic(KernelCache& kernel_cache, void* output, const model::MatrixBlock& block) {

@@ -14,7 +14,6 @@ struct TensorLayout {
   std::vector<std::uint64_t> strides_bytes;  // Of each dimension but the first; multiples of 16.
   std::vector<std::uint32_t> box;            // The tile that one copy moves, in elements.
   int swizzle_bytes = 128;                   // 0, 32, 64 or 128. A box's rows may be no longer, unless it is 0.
-  int fetch_bytes = 128;                     // 128 or 256: how much L2 fetches from memory on a miss.
 };
 
 kernels::TensorMap make_tensor_map(const TensorLayout& layout);

@@ -51,6 +51,28 @@ TEST(DecodeTasks, SplitOnlyUntilTheGpuIsFull) {
   EXPECT_EQ(blocks(1, 64), 8);
   EXPECT_EQ(blocks(1, 32768), 256);
   EXPECT_EQ(blocks(128, 1088), 1024);
+  EXPECT_EQ(blocks(64, 8192), 512);
+  EXPECT_EQ(blocks(34, 8192), 34 * 8 * 4);
+}
+
+TEST(DecodeTasks, AClusterSplitsShortCachesWhereEachBlockCanHaveAnSm) {
+  const auto tasks = [](int sequences, int context) {
+    return decode_tasks(with_pages(Batch(sequences, {context - 1, 1})), {32, 8, 128}, 132, 8);
+  };
+  const DecodeTasks lone = tasks(1, 1088);
+  EXPECT_EQ(lone.splits, 6);
+  EXPECT_EQ(lone.tasks.size(), 1);
+  EXPECT_TRUE(lone.merges.empty());
+  for (const DecodeTasks& merged : {tasks(8, 1088), tasks(1, 32768)}) {
+    EXPECT_EQ(merged.splits, 1);
+    EXPECT_FALSE(merged.merges.empty());
+  }
+}
+
+TEST(FlashPages, AreThoseOfThePromptsFromTheFirstTileInTheirWindow) {
+  const FlashPages pages = flash_pages({{64, 1, {9, 8}}, {330, 10, {1, 2, 3, 4, 5, 6}}, {0, 2, {7}}}, {2, 2, 128, 100});
+  EXPECT_EQ(pages.seen, (std::vector{3, 4, 5, 6, 7}));
+  EXPECT_EQ(pages.table, (std::vector{0, 0, 0, 0, 0, 1, 2, 3, 4}));
 }
 
 TEST(PrefillTasks, StartAtTheWindowAndEndAtTheirLastRow) {

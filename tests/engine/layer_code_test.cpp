@@ -71,8 +71,23 @@ TEST_F(LayerCode, PortableAttentionUsesWhatEveryTargetHas) {
 
 TEST_F(LayerCode, HopperAttentionUsesWgmmaAndTma) {
   for_each_target("attention/prefill_sm90a", [](const gpu::Cubin& cubin) {
-    expect_code(cubin, "layer_flash", {"UTMALDG.2D", "USETMAXREG"}, {"HMMA", "LDGSTS", "LDL", "HGMMA.64x256x16"});
-    expect_batched_wgmma(cubin, "layer_flash", "HGMMA.64x128x16.F32.BF16");
+    for (const char* kernel : {"layer_flash", "layer_flash_latent"}) {
+      expect_code(cubin, kernel, {"UTMALDG.2D", "USETMAXREG"}, {"HMMA", "LDGSTS", "LDL", "HGMMA.64x256x16"});
+      expect_batched_wgmma(cubin, kernel, "HGMMA.64x128x16.F32.BF16");
+    }
+  });
+  for_each_target("attention/decode_sm90a", [](const gpu::Cubin& cubin) {
+    for (const std::string& kernel : cubin.kernels())
+      expect_code(cubin, kernel, {"HMMA.16816.F32.BF16", "UTMALDG.3D"}, {"LDGSTS", "LDL"});
+  });
+}
+
+TEST_F(LayerCode, SmallStepsHoldWhatTheirRecordsExpect) {
+  for_each_target("attention/unpack_sm90a", [](const gpu::Cubin& cubin) {
+    for (const std::string& kernel : cubin.kernels()) expect_code(cubin, kernel, {"STG.E.128"}, {"LDL"});
+  });
+  for_each_target("gemm/sum_and_norm_sm90a", [](const gpu::Cubin& cubin) {
+    expect_code(cubin, "quantised_sum_and_norm", {"LDG.E.128", "MUFU.RSQ"}, {"LDL"});
   });
 }
 
@@ -93,15 +108,18 @@ TEST_F(LayerCode, EveryWideTileHasItsOwnShapeAndMulticasts) {
 }
 
 TEST_F(LayerCode, GroupedGemmsGatherTheirTokensAndBatchTheirWgmmas) {
-  for_each_target("moe/grouped_gemm_sm90a", [](const gpu::Cubin& cubin) {
-    for (const std::string& kernel : cubin.kernels()) {
-      expect_code(cubin, kernel, {"UTMALDG.2D", "LDGSTS", "MOVM"}, {"HMMA", "LDL"});
-      int mmas = 0;
-      for (const auto& [opcode, count] : cubin.opcodes(kernel))
-        mmas += opcode.substr(1).starts_with("GMMA") ? count : 0;
-      EXPECT_GE(mmas, 2 * cubin.opcodes(kernel)["WARPGROUP.DEPBAR.LE"]) << kernel;
-    }
-  });
+  for (const auto& [file, load] :
+       {std::pair("moe/grouped_gemm_sm90a", "UTMALDG.2D"), {"moe/wide_gemm_sm90a", "UTMALDG.2D.MULTICAST"}}) {
+    for_each_target(file, [load](const gpu::Cubin& cubin) {
+      for (const std::string& kernel : cubin.kernels()) {
+        expect_code(cubin, kernel, {load, "LDGSTS"}, {"HMMA", "LDL"});
+        int mmas = 0;
+        for (const auto& [opcode, count] : cubin.opcodes(kernel))
+          mmas += opcode.substr(1).starts_with("GMMA") ? count : 0;
+        EXPECT_GE(mmas, 2 * cubin.opcodes(kernel)["WARPGROUP.DEPBAR.LE"]) << kernel;
+      }
+    });
+  }
 }
 
 TEST_F(LayerCode, SkinnyFp8IsNativeAndBf16IsNotFp8) {

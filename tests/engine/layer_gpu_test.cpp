@@ -156,6 +156,35 @@ TEST_F(LayerOnGpu, QkNormMatchesAtOddSizesStridesAndOffsets) {
   }
 }
 
+// The largest score then leaps as the pages go by, and what has been summed must be scaled down to match.
+TEST_F(LayerOnGpu, DecodeFollowsScoresOfAnySize) {
+  const AttentionShape shape{8, 1, 128};
+  KernelCache kernel_cache(*device_, KernelSet::best);
+  for (const int sequences : {1, 200}) {
+    Batch batch = alike(sequences, 1, 1400);
+    const KvCache cache(probes::scatter_pages(batch), shape);
+    const gpu::DeviceBuffer queries(sizeof(std::uint16_t) * sequences * shape.heads * shape.head_dim);
+    const gpu::DeviceBuffer output(queries.size_bytes());
+    gpu::fill_normal(*device_, queries, kernels::Element::bf16, 1, 30);
+    gpu::fill_normal(*device_, cache.keys, kernels::Element::bf16, 2);
+    gpu::fill_normal(*device_, cache.values, kernels::Element::bf16, 3);
+    device_->synchronize();
+    std::shared_ptr<const gpu::DeviceBuffer> scratch;
+    Operations operations;
+    AttentionPlan(kernel_cache, batch, shape, scratch)
+        .add(operations, queries.data<std::uint16_t>(), cache, {output.data(), false});
+    enqueue_all(operations);
+    const reference::CachedHead cached = probes::read_cached_head(cache, shape, batch[0], 0, 1400);
+    for (int head = 0; head < shape.heads; ++head) {
+      const auto read = [&](const gpu::DeviceBuffer& buffer) {
+        return probes::read_row(buffer, kernels::Element::bf16, head, shape.head_dim);
+      };
+      EXPECT_LT(reference::relative_error(read(output), reference::attend(read(queries), cached, shape.window_tokens)),
+                0.01);
+    }
+  }
+}
+
 class LayerKernelsOnGpu : public LayerOnGpu,
                           public testing::WithParamInterface<std::tuple<KernelSet, kernels::Element>> {
  protected:
@@ -176,8 +205,26 @@ TEST_P(LayerKernelsOnGpu, DecodeMatchesTheReference) {
       "", 1, {alike(1, 1, 0), alike(9, 1, 200), alike(64, 1, 64), alike(37, 1, 5), alike(65, 1, 3), alike(128, 1, 70)});
 }
 
+// Hopper's decode then does RoPE itself, and short caches are split within a cluster.
+TEST_P(LayerKernelsOnGpu, ABatchOfOnlyDecodesMatchesTheReference) {
+  const Batch split_in_clusters = {{0, 1}, {15, 1}, {16, 1}, {63, 1}, {1100, 1}, {64, 1}};
+  const Batch merged = {{2300, 1}, {47, 1}};
+  for (const char* settings :
+       {"", ",head_dim=64,qkv_bias=true,heads=14,window_layers=3,window_tokens=300",
+        ",head_dim=256,qk_norm=true,heads=16", ",heads=18", ",heads=2,window_layers=3,window_tokens=5"}) {
+    expect_layer_matches(settings, 1, {split_in_clusters, merged});
+  }
+}
+
+// Each block then has more pages than its lanes can hold at once.
+TEST_P(LayerKernelsOnGpu, ManyLongCachesMatchTheReference) {
+  expect_layer_matches(",head_dim=64,heads=8,kv_heads=8", 1, {alike(33, 1, 2200)});
+}
+
 TEST_P(LayerKernelsOnGpu, PrefillMatchesTheReference) {
-  expect_layer_matches("", 1, {alike(2, 11, 0), alike(2, 141, 37), alike(1, 400, 130)});
+  expect_layer_matches(
+      "", 1,
+      {alike(2, 11, 0), alike(2, 141, 37), alike(1, 400, 130), alike(1, 129, 0), alike(1, 256, 0), alike(1, 513, 0)});
 }
 
 TEST_P(LayerKernelsOnGpu, ARaggedBatchMatchesTheReference) { expect_layer_matches("", 1, {ragged()}); }
@@ -215,7 +262,8 @@ TEST_P(LayerKernelsOnGpu, AnFp8CacheMatchesTheReference) {
 }
 
 TEST_P(LayerKernelsOnGpu, LatentAttentionMatchesTheReference) {
-  expect_layer_matches(kLatent, 2, {ragged(), alike(2, 141, 37)});
+  expect_layer_matches(kLatent, 2, {ragged(), alike(2, 141, 37), alike(1, 30, 0), alike(3, 1, 200)});
+  expect_layer_matches(kLatent + std::string(",value_dim=64"), 1, {ragged()});
   expect_layer_matches(kLatent + std::string(",q_rank=0,heads=20,kv_heads=20"), 1, {{{300, 1}, {62, 3}}});
 }
 
@@ -248,7 +296,7 @@ TEST_F(LayerOnGpu, TheCheckNoticesAMissingLaunch) {
     const auto skip = [&](Operations& operations) {
       std::erase_if(operations, [&](const Operation& operation) { return operation.name == name; });
     };
-    EXPECT_NE(layer_fault(shard, KernelSet::best, alike(2, 1, 90), skip), std::nullopt) << name;
+    EXPECT_NE(layer_fault(shard, KernelSet::best, alike(2, 2, 90), skip), std::nullopt) << name;
   }
 }
 

@@ -116,8 +116,11 @@ TEST_F(QuantisedOnGpu, ADeepMatrixThatEndsWithinAUnitMatches) {
 TEST_F(QuantisedOnGpu, AGateWideEnoughToNeedNoSplitMatches) {
   model::LlmShape shape = test::tiny_shape("llama");
   shape.hidden_size = 256;
-  shape.layers = {{shape.attention(), model::DenseFfn{.size = 7168}}, 1};
-  expect_right(test::centred_model(shape, "q4_k_m"));
+  // The second gives each SM of an H100 one block of the most warpgroups.
+  for (const int width : {7168, 18944}) {
+    shape.layers = {{shape.attention(), model::DenseFfn{.size = width}}, 1};
+    expect_right(test::centred_model(shape, "q4_k_m"));
+  }
 }
 
 TEST(QuantisedWeights, WideOrMixedMatricesAreRefusedByType) {

@@ -25,7 +25,7 @@ void expect_skinny_fits(const GemmSize& size, int sm_count) {
   SCOPED_TRACE(testing::Message() << size.tokens << " x " << size.features << " x " << size.slabs);
   const SkinnyTiling tiling = tile_skinny_gemm(size, sm_count);
   const int stage_rows = tiling.tile_features + tiling.padded_tokens;
-  ASSERT_GE(tiling.padded_tokens, size.tokens);
+  ASSERT_GE(tiling.padded_tokens * tiling.token_tiles, size.tokens);
   ASSERT_EQ(tiling.tile_features % (2 * kernels::kGateRun), 0);
   ASSERT_LE(tiling.splits, std::min(size.slabs, kernels::kSkinnyMaxSplits));
   ASSERT_GE(64 * tiling.consumers, size.normalises && size.tokens <= 64 ? stage_rows : tiling.tile_features);
@@ -41,7 +41,7 @@ void expect_skinny_fits(const GemmSize& size, int sm_count) {
 
 TEST(LayerTiling, SkinnyGemmsStayWithinWhatTheKernelAssumes) {
   for (const int sm_count : kSmCounts) {
-    for (const int tokens : {1, 9, 33, 64, 65, 128}) {
+    for (const int tokens : {1, 9, 33, 64, 65, 128, 129, 256}) {
       for (const int features : {16, 896, 2048, 10112, 14336, 152064}) {
         for (const int slabs : {1, 3, 28, 224}) {
           expect_skinny_fits({tokens, features, slabs}, sm_count);
@@ -70,6 +70,11 @@ TEST(LayerTiling, GroupedGemmsFitTheirShareOfAnSm) {
     EXPECT_LE(blocks_per_sm * (tiling.stages * kernels::grouped_stage_bytes(tiling.tile_tokens) + 4096), 228 * 1024);
   }
   EXPECT_EQ(tile_grouped_gemm({1, 128, 8, 1536}, 132, true).blocks, 8 * 12);
+}
+
+TEST(LayerTiling, WideGroupedGemmsRunInPairs) {
+  EXPECT_EQ(tile_grouped_gemm({8192, 128, 8, 1536}, 15, true).blocks, 14);
+  EXPECT_EQ(tile_grouped_gemm({100, 1, 1, 16}, 132, true).blocks, 2);
 }
 
 TEST(LayerTiling, ANormHoldsItsWholeSegmentOrTakesTheGeneralKernel) {
