@@ -2,8 +2,9 @@
 """Runs assay and PyTorch on the same GPU, on the same work, and prints every ratio. Above 1 means assay is faster.
 
 Both sides use random inputs and the schedules of docs/method.md. PyTorch's GEMM has the shape that assay chose. Its
-norm, layer and decode step go through torch.compile, with and without programmatic dependent launch, and the faster
-one counts.
+norm, layer, experts and decode steps go through torch.compile, with and without programmatic dependent launch, and its
+attention through cuDNN and FlashAttention; the faster one counts. Its KV cache is contiguous and its routing is not
+timed, both of which favour it.
 """
 
 import argparse
@@ -20,11 +21,22 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Record = dict[str, Any]
 Call = Callable[[], object]
 
-SELECTION = ["memory", "gemm.bf16", "gemm.fp8", "qknorm", "layer", "decode"]
+# The arguments of `assay measure` that give the records whose ids start so.
+MEASUREMENTS = {
+    **{name: [name] for name in ("memory", "gemm.bf16", "gemm.fp8", "qknorm", "layer", "decode", "attention")},
+    "moe": ["moe", "--dtype", "bf16"],
+    "serving": ["generation", "--model", "llama3.1-8b", "--concurrency", "8,32,128"],
+}
+# Hidden size, heads, KV heads and FFN width; layers; vocabulary.
+DENSE_MODELS = {
+    "qwen2.5-7b": ((3584, 28, 4, 18944), 28, 152064),
+    "llama3.1-8b": ((4096, 32, 8, 14336), 32, 128256),
+}
 # As assay takes a sustained figure on a card that has been idle, which compiling leaves it.
 SUSTAINED_LEAD_S = 6
 SUSTAINED_WINDOW_S = 3
@@ -136,7 +148,7 @@ def random_layer(hidden: int, heads: int, kv_heads: int, ffn: int) -> dict[str, 
     return gains | {name: noise(*shape, deviation=shape[1] ** -0.5) for name, shape in shapes.items()}
 
 
-def forward(x: Tensor, weights: dict[str, Tensor], turns: Tensor, cache: Tensor | None) -> Tensor:
+def forward(x: Tensor, weights: dict[str, Tensor], turns: Tensor, cache: list[Tensor] | None) -> Tensor:
     """One pre-norm layer. `turns` is RoPE's cosines and sines; `cache` is keys and values, whose last slot is new."""
 
     def project_normed(value: Tensor, gain: str, matrix: str) -> Tensor:
@@ -151,8 +163,8 @@ def forward(x: Tensor, weights: dict[str, Tensor], turns: Tensor, cache: Tensor 
     keys, values = fused[:, heads:].chunk(2, 1)
     keys = rotate(keys)
     if cache is not None:
-        cache[0, :, :, -1:], cache[1, :, :, -1:] = keys, values
-        keys, values = cache
+        last = torch.full([1], cache[0].shape[2] - 1, device=x.device)
+        keys, values = cache[0].index_copy_(2, last, keys), cache[1].index_copy_(2, last, values)
     queries = rotate(fused[:, :heads])
     mixed = functional.scaled_dot_product_attention(queries, keys, values, is_causal=cache is None, enable_gqa=True)
     x = x + mixed.transpose(1, 2).flatten(2) @ weights["output"].T
@@ -175,39 +187,117 @@ def prefill(record: Record) -> float | None:
     return float(record["work"]["flop"] / paced_seconds([partial(run, each) for each in compilations(forward)], record))
 
 
-def decode(record: Record) -> float | None:
-    if record["conditions"] != {"model": "qwen2.5-7b", "weights": "bf16", "context": 1024}:
-        return None
-    hidden, vocabulary = 3584, 152064
-    layers = [(random_layer(hidden, 28, 4, 18944), noise(2, 1, 4, 1024, HEAD_SIZE)) for _ in range(28)]
-    head, embedded, turns = noise(vocabulary, hidden), noise(1, 1, hidden), noise(2, 1, HEAD_SIZE // 2)
+def decode_steps(model: str, batch: int, context: int, **options: bool) -> list[Call]:
+    shape, depth, vocabulary = DENSE_MODELS[model]
+    hidden, kv_heads = shape[0], shape[2]
+    layers = [
+        (random_layer(*shape), [noise(batch, kv_heads, context, HEAD_SIZE) for _ in range(2)]) for _ in range(depth)
+    ]
+    head, embedded, turns = noise(vocabulary, hidden), noise(batch, 1, hidden), noise(2, 1, HEAD_SIZE // 2)
 
-    def next_token(layer: Callable[..., Tensor]) -> Tensor:
+    def next_tokens(layer: Callable[..., Tensor]) -> Tensor:
         x = embedded
         for weights, cache in layers:
             x = layer(x, weights, turns, cache)
-        return (functional.rms_norm(x, [hidden]) @ head.T).argmax()
+        return (functional.rms_norm(x, [hidden]) @ head.T).argmax(-1)
 
-    compiled = compilations(forward, coordinate_descent_tuning=True)
-    return 1 / paced_seconds([partial(next_token, layer) for layer in compiled], record)
+    return [partial(next_tokens, layer) for layer in compilations(forward, **options)]
+
+
+def decode(record: Record) -> float | None:
+    if record["conditions"] != {"model": "qwen2.5-7b", "weights": "bf16", "context": 1024}:
+        return None
+    return 1 / paced_seconds(decode_steps("qwen2.5-7b", 1, 1024, coordinate_descent_tuning=True), record)
+
+
+def batched_decode(record: Record) -> float | None:
+    """A step at the mean context of the run."""
+    conditions = record["conditions"]
+    usual = {"model", "dtype", "gpus", "tp", "pp", "concurrency", "input_tokens", "output_tokens"}
+    if conditions.keys() != usual or conditions["model"] not in DENSE_MODELS:
+        return None
+    if (conditions["dtype"], conditions["gpus"]) != ("bf16", 1):
+        return None
+    batch, context = conditions["concurrency"], conditions["input_tokens"] + conditions["output_tokens"] // 2
+    steps = decode_steps(conditions["model"], batch, context, coordinate_descent_tuning=batch == 1)
+    return float(batch / min(seconds_per_call([step]) for step in steps))
+
+
+def attention(record: Record) -> float | None:
+    conditions, shape, is_prefill = record["conditions"], record["detail"]["shape"], record["id"].endswith("prefill")
+    length_key = "tokens" if is_prefill else "context"
+    if conditions.keys() != {"model", "dtype", "batch", length_key} or "window_tokens" in record["detail"]:
+        return None
+    batch, length, calls = conditions["batch"], conditions[length_key], record["detail"]["calls_per_sample"]
+    queries = noise(batch, shape["heads"], length if is_prefill else 1, shape["head_dim"])
+    caches = [
+        noise(2, batch, shape["kv_heads"], length, shape["head_dim"]) for _ in range(1 if is_prefill else calls // 2)
+    ]
+
+    def attend(cache: Tensor) -> None:
+        functional.scaled_dot_product_attention(queries, cache[0], cache[1], is_causal=is_prefill, enable_gqa=True)
+
+    def seconds(back_end: SDPBackend) -> float:
+        with sdpa_kernel(back_end):
+            return seconds_per_call([partial(attend, caches[call % len(caches)]) for call in range(calls)])
+
+    best_s = min(map(seconds, (SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION)))
+    return float(record["work"]["flop" if is_prefill else "bytes"] / best_s)
+
+
+def run_experts(x: Tensor, gate_up: Tensor, down: Tensor, routing: dict[str, Tensor]) -> Tensor:
+    both = torch._grouped_mm(x.index_select(0, routing["tokens"]), gate_up.mT, offs=routing["ends"])
+    gate, up = both.chunk(2, -1)
+    results = torch._grouped_mm(functional.silu(gate) * up, down.mT, offs=routing["ends"])
+    return (results[routing["places"]] * routing["shares"]).sum(1)
+
+
+def moe(record: Record) -> float | None:
+    tokens = record["conditions"]["tokens"]
+    # With fewer, the experts that are visited differ too much from draw to draw.
+    if record["conditions"] != {"model": "qwen3-30b-a3b", "dtype": "bf16", "tokens": tokens} or tokens < 128:
+        return None
+    hidden, width, experts, per_token = 2048, 768, 128, 8
+    gate_up = noise(experts, 2 * width, hidden, deviation=hidden**-0.5)
+    down = noise(experts, hidden, width, deviation=width**-0.5)
+    logits, chosen = noise(tokens, experts).topk(per_token)
+    in_order, choices = chosen.flatten().sort()
+    routing = {
+        "tokens": choices // per_token,
+        "ends": torch.searchsorted(in_order, torch.arange(experts, device="cuda"), right=True, out_int32=True),
+        "places": choices.argsort().view_as(chosen),
+        "shares": logits.softmax(-1).unsqueeze(-1),
+    }
+    x = noise(tokens, hidden)
+
+    def run(layer: Callable[..., Tensor]) -> None:
+        layer(x, gate_up, down, routing)
+
+    calls = record["detail"]["calls_per_sample"]
+    best_s = min(seconds_per_call([partial(run, each)] * calls) for each in compilations(run_experts))
+    return float(record["work"]["flop"] / best_s)
 
 
 PEERS: dict[str, Callable[[Record], float | None]] = {
     **{f"memory.{name}": stream for name in ("read", "write", "copy", "triad")},
     **{"gemm.bf16": gemm, "gemm.fp8": gemm, "qknorm": qknorm, "layer.prefill": prefill, "decode": decode},
+    **{"attention.prefill": attention, "attention.decode": attention, "moe": moe},
+    "serving.decode_throughput": batched_decode,
 }
 
 
 def print_ratios(run: Path, only: list[str]) -> None:
     this_gpu = f"GPU-{torch.cuda.get_device_properties(0).uuid}"
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     for line in run.read_text().splitlines():
         record = json.loads(line)
         if record["type"] != "record" or record["status"] != "ok" or not record["id"].startswith(tuple(only)):
             continue
-        if record["subject"]["gpu"] != this_gpu:
+        # A whole model's records name only the kind of GPU.
+        subject = record["subject"]
+        if subject["gpu"] != this_gpu if "gpu" in subject else subject["name"] != torch.cuda.get_device_name():
             raise SystemExit(f"{run} was measured on another GPU; leave out --run to measure this one")
         peer = PEERS[record["id"]](record) if record["id"] in PEERS else None
+        torch.cuda.empty_cache()
         if peer is not None:
             ratio = peer / record["value"] if record["unit"] == "s" else record["value"] / peer
             work = " ".join([record["id"], *(f"{key}={value}" for key, value in record["conditions"].items())])
@@ -217,18 +307,30 @@ def print_ratios(run: Path, only: list[str]) -> None:
             )
 
 
+def measure(assay: str, only: list[str], folder: Path) -> list[Path]:
+    names = [name for name in MEASUREMENTS if any(name.startswith(each) or each.startswith(name) for each in only)]
+    if not names:
+        raise SystemExit(f"--only names nothing that is compared; use any of {', '.join(MEASUREMENTS)}")
+    runs = [folder / f"{name}.jsonl" for name in names]
+    for name, run in zip(names, runs, strict=True):
+        subprocess.run([assay, "measure", *MEASUREMENTS[name], "--device", "0", "-o", str(run)], check=True)
+    return runs
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--assay", default="build/assay", help="the binary")
-    parser.add_argument("--run", type=Path, help="a run just measured on this GPU, instead of measuring again")
+    parser.add_argument(
+        "--run", type=Path, nargs="+", help="runs just measured on this GPU, instead of measuring again"
+    )
     parser.add_argument("--only", nargs="+", default=[""], metavar="ID", help="ids, or their beginnings")
     options = parser.parse_args()
     torch._dynamo.config.recompile_limit = 128
     with tempfile.TemporaryDirectory() as folder, torch.no_grad():
-        run = options.run or Path(folder) / "run.jsonl"
-        if not options.run:
-            subprocess.run([options.assay, "measure", *SELECTION, "--device", "0", "-o", str(run)], check=True)
-        print_ratios(run, options.only)
+        runs = options.run or measure(options.assay, options.only, Path(folder))
+        print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+        for run in runs:
+            print_ratios(run, options.only)
 
 
 if __name__ == "__main__":
