@@ -67,6 +67,15 @@ TEST(LoadCheck, TimesALoneRequestAsByHand) {
   EXPECT_NEAR(found[2].modelled_s, fixed_s + 32 * (101e-6 + 1001 * 10e-9), 1e-6);
   EXPECT_THAT(test::input_error_of([&] { check_simulated_load(test::sample_run(), load); }),
               testing::HasSubstr("layer.gemms"));
+
+  for (record::Record& record : load.records) record.conditions.set(kTrace, "day.csv");
+  const auto check_with_prompt = [&](int tokens) {
+    return check_simulated_load(linear_kernel_profile(), load,
+                                [&](auto, auto) { return schedule::Workload{{{0, tokens, 2}}}; });
+  };
+  EXPECT_NEAR(check_with_prompt(1000).at(1).modelled_s, found[1].modelled_s, 1e-9);
+  EXPECT_THAT(test::input_error_of([&] { check_with_prompt(900); }), testing::HasSubstr("day.csv"));
+  EXPECT_TRUE(check_simulated_load(linear_kernel_profile(), load).empty());
 }
 
 }  // namespace

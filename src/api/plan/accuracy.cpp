@@ -7,6 +7,7 @@
 #include <map>
 
 #include "api/inputs.hpp"
+#include "api/measure/arrivals.hpp"
 #include "api/outputs.hpp"
 #include "chart/plot.hpp"
 #include "core/text.hpp"
@@ -112,14 +113,22 @@ StepCheckResult check_steps(const std::string& run_file, const Listener& listene
   return result;
 }
 
-StepCheckResult check_load(const std::string& profile_file, const std::string& load_file, const Listener& listener) {
+StepCheckResult check_load(const std::string& profile_file, const std::string& load_file,
+                           const std::optional<std::string>& trace_file, const Listener& listener) {
   const record::Run profile = read_records(profile_file);
   const record::Run load = read_records(load_file);
   for (const record::Run* run : {&profile, &load}) warn_if_flawed(*run, listener);
-  StepCheckResult result{predict::check_simulated_load(profile, load), predict::kLoadCheckTolerance};
+  predict::TraceRequests trace;
+  if (trace_file) {
+    trace = [&](std::optional<double> requests_per_s, std::int64_t requests) {
+      return requests_of({requests_per_s, trace_file, requests}, 0, 0);
+    };
+  }
+  StepCheckResult result{predict::check_simulated_load(profile, load, trace), predict::kLoadCheckTolerance};
   if (result.steps.empty()) {
     throw Unavailable(printable(load_file) +
-                      " holds no load of a listed model on one GPU. Make one with `assay measure generation --rate`.");
+                      " holds no load of a listed model on one GPU. Make one with `assay measure generation --rate`, "
+                      "or give the --trace that it served.");
   }
   return result;
 }

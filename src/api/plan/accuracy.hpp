@@ -44,7 +44,7 @@ StepCheckResult check_steps(const std::string& run_file, const Listener& listene
 
 // Holds the simulator, given the kernel times of one run, to the real load of another.
 StepCheckResult check_load(const std::string& profile_file, const std::string& load_file,
-                           const Listener& listener = {});
+                           const std::optional<std::string>& trace_file, const Listener& listener = {});
 
 Json to_json(const StepCheckResult& result);
 

@@ -40,7 +40,7 @@ ExitCode run_step_check(const std::string& path, const Arguments& arguments) {
   }
   const auto load = arguments.text("--served");
   const api::StepCheckResult result =
-      load ? api::check_load(path, *load, terminal()) : api::check_steps(path, terminal());
+      load ? api::check_load(path, *load, arguments.text("--trace"), terminal()) : api::check_steps(path, terminal());
   arguments.has("--json") ? print_json(to_json(result)) : print_table(step_check_table(result), arguments);
   print_note(fmt::format("{} of {} are within {}.", result.near_steps(), result.steps.size(),
                          format_quantity(result.tolerance, "ratio")));
@@ -48,6 +48,8 @@ ExitCode run_step_check(const std::string& path, const Arguments& arguments) {
 }
 
 ExitCode run_accuracy(const Arguments& arguments) {
+  if (arguments.has("--trace") && !arguments.has("--served"))
+    throw InputError({"--trace"}, "needs the run that served it", "Add --served");
   if (const auto path = arguments.text("--run")) return run_step_check(*path, arguments);
   if (arguments.has("--served")) throw InputError({"--served"}, "needs the card's kernel times", "Add --run");
   const api::AccuracyResult result = api::score_accuracy(
@@ -60,21 +62,22 @@ ExitCode run_accuracy(const Arguments& arguments) {
 }  // namespace
 
 Command accuracy_command() {
-  return {
-      .name = "accuracy",
-      .summary = "Score the predictor on published results that it was not fitted to",
-      .description =
-          "Refits it once for each GPU, round, model and source, with that one held out, and prints the "
-          "absolute percentage errors. It takes a few minutes of CPU time.",
-      .options = {{"--hold-out", "Run one kind of test: " + join(predict::holdout_names(), ", "), "KIND"},
-                  {"--run", "Instead, hold the step model to this run's own layer and decode times", "RUN"},
-                  {"--served", "With --run's kernel times, simulate this run of `measure generation --rate`", "RUN"},
-                  {"--plots", "Write the scatter plots into this folder", "DIR"},
-                  json_option(),
-                  csv_option()},
-      .examples = {"assay accuracy --plots docs/images", "assay accuracy --hold-out round --json",
-                   "assay accuracy --run results/h100.jsonl"},
-      .run = run_accuracy};
+  return {.name = "accuracy",
+          .summary = "Score the predictor on published results that it was not fitted to",
+          .description =
+              "Refits it once for each GPU, round, model and source, with that one held out, and prints the "
+              "absolute percentage errors. It takes a few minutes of CPU time.",
+          .options = {{"--hold-out", "Run one kind of test: " + join(predict::holdout_names(), ", "), "KIND"},
+                      {"--run", "Instead, hold the step model to this run's own layer and decode times", "RUN"},
+                      {"--served", "With --run's kernel times, simulate the load of this run of `measure generation`",
+                       "RUN"},
+                      {"--trace", "The trace that --served ran, if any", "FILE"},
+                      {"--plots", "Write the scatter plots into this folder", "DIR"},
+                      json_option(),
+                      csv_option()},
+          .examples = {"assay accuracy --plots docs/images", "assay accuracy --hold-out round --json",
+                       "assay accuracy --run results/h100.jsonl"},
+          .run = run_accuracy};
 }
 
 }  // namespace assay::cli
