@@ -169,7 +169,7 @@ struct WideGroupedGemm {
         if constexpr (kFp8Output) {
           store_activations({to, true}, 0, unpack(runs[piece]));
         } else {
-          __stcs(to, runs[piece]);
+          store_streaming(to, runs[piece]);
         }
       }
     }
