@@ -9,6 +9,7 @@ parts=${parts:-sanitizers units transformers ranks faults selftest}
 for part in $parts; do
   [[ $part =~ ^(sanitizers|units|transformers|ranks|faults|selftest)$ ]] || { echo "there is no part named $part" >&2 && exit 2; }
 done
+unit_shards=4
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
@@ -66,8 +67,11 @@ catches_injected_faults() {
 }
 
 passes_unit_tests() {
-  "$(dirname "$assay")/test_engine" --gtest_filter='*OnGpu*' >"$folder/unit.log" 2>&1 && ! grep -q SKIPPED "$folder/unit.log" && return
-  tail -n 20 "$folder/unit.log"
+  local log=$folder/unit$1.log
+  GTEST_TOTAL_SHARDS=$unit_shards GTEST_SHARD_INDEX=$1 "$(dirname "$assay")/test_engine" --gtest_filter='*OnGpu*' >"$log" 2>&1 &&
+    ! grep -q SKIPPED "$log" && return
+  grep -B 8 -E 'FAILED|SKIPPED' "$log" | head -n 40
+  tail -n 5 "$log"
   return 1
 }
 
@@ -101,7 +105,11 @@ if wants sanitizers; then
     check is_clean_under racecheck "$suite" &
   done
 fi
-if wants units; then check passes_unit_tests & fi
+if wants units; then
+  for ((shard = 0; shard < unit_shards; ++shard)); do
+    check passes_unit_tests "$shard" &
+  done
+fi
 if wants transformers; then check matches transformers & fi
 if wants ranks; then check matches ranks & fi
 if wants faults; then
