@@ -16,6 +16,8 @@ namespace {
 constexpr std::array<std::string_view, 9> kXidClassNames = {
     "application", "follow_on", "informational", "early_warning", "memory", "link", "firmware", "recovery", "unknown"};
 
+constexpr std::string_view kCauseMark = "aused by ";
+
 struct XidEntry {
   XidInfo info;
   std::string graded_by;
@@ -78,13 +80,18 @@ XidInfo describe_xid(int code, std::string_view message) {
     return {XidClass::informational, "non-fatal NVLink error", "Watch for more, and for an Xid 154"};
   }
   // The cause's own line may have been lost, or be in an earlier log.
-  const std::string_view cause_text = text_after(text_after(message, "aused by "), "Xid ");
+  const std::string_view cause_text = text_after(text_after(message, kCauseMark), "Xid ");
   const auto cause = parse_integer(cause_text.substr(0, cause_text.find_first_not_of("0123456789")));
   if (!cause) return entry.info;
   XidInfo of_cause = xid_entry(*cause).info;
   if (severity_of(of_cause.kind) <= severity_of(entry.info.kind)) return entry.info;
   of_cause.meaning = fmt::format("caused by Xid {}, {}", *cause, of_cause.meaning);
   return of_cause;
+}
+
+XidClass class_of_xid(int code, std::string_view message) {
+  const XidEntry& entry = xid_entry(code);
+  return entry.graded_by.empty() && !contains(message, kCauseMark) ? entry.info.kind : describe_xid(code, message).kind;
 }
 
 XidInfo describe_sxid(int code, bool is_fatal) {

@@ -20,6 +20,8 @@ struct XidInfo {
 
 // `message` is the rest of the kernel's line. It can name a cause, an NVLink 5 severity or a recovery action.
 XidInfo describe_xid(int code, std::string_view message = "");
+// Its class alone, which spares the copying of its words.
+XidClass class_of_xid(int code, std::string_view message);
 XidInfo describe_sxid(int code, bool is_fatal);
 
 std::string_view name_of(XidClass kind);

@@ -35,7 +35,7 @@ TEST(FleetTrend, ASmallStepInANoisyFigureShowsInTime) {
     found += find_loss(noisy_track(random, 52, 0.018, [](int i) { return i < 26 ? 1 : 0.97; }), {0.018}) ? 1 : 0;
     EXPECT_FALSE(find_loss(noisy_track(random, 52, 0.018, [](int) { return 1; }), {0.018})) << "trial " << trial;
   }
-  EXPECT_GT(found, 130);
+  EXPECT_GT(found, 110);
 }
 
 TEST(FleetTrend, ALossAfterAGainCountsAndOneThatHasPassedDoesNot) {

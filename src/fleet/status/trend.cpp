@@ -105,6 +105,8 @@ std::optional<Loss> loss_beyond(std::span<const Point> points, Noise noise) {
 std::optional<Loss> step_in_means(std::span<const Point> points, double deviation) {
   constexpr std::size_t kFewestOnEachSide = 4;
   constexpr double kClipDeviations = 3;
+  // More than the medians need, since every check is tried as the step, and a false one stays for weeks.
+  constexpr double kLeastErrors = 5.5;
   if (points.size() < 2 * kFewestOnEachSide) return std::nullopt;
   const double centre = level_of(points);
   const double reach = kClipDeviations * deviation * centre;
@@ -113,7 +115,7 @@ std::optional<Loss> step_in_means(std::span<const Point> points, double deviatio
   for (const Point& point : points) total += clipped(point);
   const double latest = level_of(points.last(3));
   std::optional<Loss> found;
-  double most_errors = kStandardErrors;
+  double most_errors = kLeastErrors;
   double sum_before = 0;
   for (std::size_t step = 1; step + kFewestOnEachSide <= points.size(); ++step) {
     sum_before += clipped(points[step - 1]);

@@ -98,8 +98,8 @@ class KernelLogReader : public Reader {
 
  private:
   // One code can be harmless on one line and fatal on the next.
-  static std::string xid_kind(const std::string& address, std::int64_t code, health::XidClass kind) {
-    return (address + " " + std::to_string(code) + " ").append(name_of(kind));
+  const std::string& xid_kind(const std::string& address, std::int64_t code, health::XidClass kind) {
+    return xid_kind_.assign(address).append(1, ' ').append(std::to_string(code)).append(1, ' ').append(name_of(kind));
   }
 
   void look_for_boot(const Line& line) {
@@ -170,14 +170,14 @@ class KernelLogReader : public Reader {
     const std::string address = pci_address_of(text);
     const std::optional<std::int64_t> code = leading_integer(after(text, "):"));
     const std::string_view message = after(text, ",");
-    const health::XidInfo info =
-        health::describe_xid(static_cast<int>(std::clamp<std::int64_t>(code.value_or(0), 0, 1000)), message);
-    record::Record& record = log_.count(xid_kind(address, code.value_or(0), info.kind), line);
+    const int known_code = static_cast<int>(std::clamp<std::int64_t>(code.value_or(0), 0, 1000));
+    record::Record& record =
+        log_.count(xid_kind(address, code.value_or(0), health::class_of_xid(known_code, message)), line);
     if (!record.id.empty()) return;
     record.id = record::Metric::event_xid;
     if (code) record.conditions.set(record::condition::kCode, *code);
     set_text(record.subject.pci_address, address);
-    health::annotate_xid(info, record);
+    health::annotate_xid(health::describe_xid(known_code, message), record);
     set_text(record.detail, record::detail::kMessage, message);
   }
 
@@ -212,6 +212,7 @@ class KernelLogReader : public Reader {
 
   EventLog log_;
   Rhythm rhythm_;
+  std::string xid_kind_;  // Kept, so that a flood of Xids allocates nothing.
   bool is_certain_ = false;
   bool is_kernel_log_ = false;  // A syslog with no line of the kernel's may have been filtered.
   std::vector<Stamp> boot_stamps_;
