@@ -155,6 +155,20 @@ TEST(Versions, AreComparedPartByPart) {
   }
 }
 
+TEST(Versions, OneThatCouldNotBeReadSettlesNothing) {
+  for (const char* limit : {"same", "96.00.74", "'>= 96.00.74'"}) {
+    for (const char* unread : {"Unknown", "??.??.??.??.??", "00.00.00.00.00"}) {
+      for (const char* other : {unread, "96.00.74.00.01"}) {
+        Delivery delivery = delivery_for("gpu: h100, nodes: 1, gpus_per_node: 2",
+                                         fmt::format("{{metric: gpu.firmware, require: {}}}", limit));
+        delivery.files["smi.csv"] = fmt::format(
+            "index, vbios_version, memory.total [MiB]\n0, {}, 81559 MiB\n1, {}, 81559 MiB\n", unread, other);
+        EXPECT_EQ(delivery.judged().outcome(), Outcome::inconclusive) << limit << " " << unread << " " << other;
+      }
+    }
+  }
+}
+
 TEST(MemorySize, AHealthyGpuMeetsItsDatasheetByEitherCount) {
   for (const auto& [gpu, mib, outcome] : {std::tuple{"h100", 81559, Outcome::pass},
                                           {"h100", 81079, Outcome::pass},

@@ -69,15 +69,22 @@ void identify_collective(const Clause& clause, const record::Record& record, Scr
   }
 }
 
+// Tools print words, question marks or zeros for a version that they could not read.
+bool names_version(std::string_view text) { return text.find_first_of("123456789") != std::string_view::npos; }
+
 // With no version named, the commonest is the one that all must have.
 Gathered gather_versions(const Clause& clause) {
   const Limit& limit = clause.criterion.limit;
   Gathered gathered = gather_each(clause, [](const Item& item, Screen& screen) {
     if (item.is_of_other_port) screen.lower_to(Standing::irrelevant, "");
+    if (const std::string version = item.record.detail[record::detail::kVersion]; !names_version(version))
+      screen.lower_to(Standing::unproven, "its version reads " + in_quotes(version));
   });
   const auto version_of = [](const Reading& reading) { return reading.item->record.detail[record::detail::kVersion]; };
   std::map<std::string, std::size_t> counts;
-  for (const Reading& reading : gathered.readings) ++counts[version_of(reading)];
+  for (const Reading& reading : gathered.readings) {
+    if (names_version(version_of(reading))) ++counts[version_of(reading)];
+  }
   if (counts.empty()) return gathered;
   const std::string commonest =
       std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; })->first;
@@ -89,7 +96,7 @@ Gathered gather_versions(const Clause& clause) {
     const bool meets = limit.version.empty()       ? version == commonest
                        : limit.takes_later_version ? std::is_gteq(order)
                                                    : std::is_eq(order);
-    if (meets || !reading.value) continue;
+    if (meets || !reading.value || !names_version(version)) continue;
     reading.value = 0;
     reading.standing = Standing::broken;
     reading.why = fmt::format("it has {}, {}", version,
