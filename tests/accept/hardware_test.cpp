@@ -164,6 +164,7 @@ TEST(Versions, OneThatCouldNotBeReadSettlesNothing) {
         delivery.files["smi.csv"] = fmt::format(
             "index, vbios_version, memory.total [MiB]\n0, {}, 81559 MiB\n1, {}, 81559 MiB\n", unread, other);
         EXPECT_EQ(delivery.judged().outcome(), Outcome::inconclusive) << limit << " " << unread << " " << other;
+        EXPECT_EQ(delivery.judged().verdicts.at(0).figure.has_value(), other != unread);
       }
     }
   }

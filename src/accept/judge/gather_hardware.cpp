@@ -82,8 +82,12 @@ Gathered gather_versions(const Clause& clause) {
   });
   const auto version_of = [](const Reading& reading) { return reading.item->record.detail[record::detail::kVersion]; };
   std::map<std::string, std::size_t> counts;
-  for (const Reading& reading : gathered.readings) {
-    if (names_version(version_of(reading))) ++counts[version_of(reading)];
+  for (Reading& reading : gathered.readings) {
+    if (names_version(version_of(reading))) {
+      ++counts[version_of(reading)];
+    } else {
+      reading.value.reset();
+    }
   }
   if (counts.empty()) return gathered;
   const std::string commonest =
@@ -96,7 +100,7 @@ Gathered gather_versions(const Clause& clause) {
     const bool meets = limit.version.empty()       ? version == commonest
                        : limit.takes_later_version ? std::is_gteq(order)
                                                    : std::is_eq(order);
-    if (meets || !reading.value || !names_version(version)) continue;
+    if (meets || !reading.value) continue;
     reading.value = 0;
     reading.standing = Standing::broken;
     reading.why = fmt::format("it has {}, {}", version,
