@@ -38,7 +38,7 @@ TEST(LayerRequest, AChangedModelKeepsItsChangesInItsName) {
 TEST(LayerRequest, NoNeighbourStandsInForAModelThatCannotBeRun) {
   using testing::HasSubstr;
   EXPECT_THAT(refusal_of("layer", {{"--model", {"gptj"}}}),
-              HasSubstr("gptj cannot be run: it has an FFN without a gate"));
+              HasSubstr("gptj cannot be run: assay's engine has no kernel for its operation"));
   EXPECT_THAT(refusal_of("layer", {{"--model", {"llama3-8b:window_tokens=64,window_layers=2"}}}), HasSubstr("differ"));
 }
 
