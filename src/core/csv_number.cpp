@@ -68,7 +68,7 @@ std::optional<double> CsvTable::number(const CsvRow& row, std::size_t column_ind
     return mark == '.' ? by_point : by_comma;
   const std::string what = fmt::format("{} in column {}", in_quotes(cell), in_quotes(header.cells[column_index]));
   const Place place{file, row.line};
-  if (!by_point) throw InputError(place, what + " is not a number", "Write digits only, or leave the cell blank");
+  if (!by_point) throw InputError(place, what + " is not a number", "Write digits only");
   throw InputError(place, what + " is ambiguous: the mark may be for decimals or for thousands",
                    "Write every number with a decimal point and no grouping");
 }

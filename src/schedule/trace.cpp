@@ -22,7 +22,7 @@ constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
 constexpr std::size_t kMaxPrefixIds = 500'000'000;
 constexpr double kLongestTraceSeconds = 3.2e8;
 
-const std::vector<std::string> kTimeColumns = {"timestamp", "arrival_s"};
+const std::vector<std::string> kTimeColumns = {"arrival_s", "arrival_ms", "timestamp"};
 const std::vector<std::string> kInputColumns = {"ContextTokens", "Request tokens", "input_tokens", "input_length"};
 const std::vector<std::string> kOutputColumns = {"GeneratedTokens", "Response tokens", "output_tokens",
                                                  "output_length"};
@@ -53,6 +53,14 @@ std::optional<double> seconds_of_date(const std::string& text) {
   return rest != nullptr && *rest == '\0' ? std::optional(seconds - fields.tm_gmtoff) : std::nullopt;
 }
 
+// The seconds in one unit of a time since 1970, which its size gives away. Nothing for a time of any other size.
+std::optional<double> epoch_unit_s(double time) {
+  for (const double unit_s : {1.0, 1e-3, 1e-6, 1e-9}) {
+    if (time * unit_s >= 1e9 && time * unit_s < 4e9) return unit_s;
+  }
+  return std::nullopt;
+}
+
 class TraceReader {
  public:
   explicit TraceReader(const std::string& file) : trace_{.file = file} {}
@@ -60,6 +68,8 @@ class TraceReader {
   // Whole lines, through normalise_text.
   void read(std::string_view text) {
     if (trace_.format.empty() && trim(text).starts_with('{')) trace_.format = "mooncake";
+    if (trace_.format.empty() && trim(text).starts_with('[') && contains(text, "\"input_length\""))
+      throw InputError({trace_.file}, "this is one JSON array", "Write a request a line, as `jq -c '.[]'` does");
     if (trace_.format == "mooncake") {
       read_json_lines(text);
     } else if (!trim(text).empty()) {
@@ -101,9 +111,26 @@ class TraceReader {
       add(row.line, time_in(row, time), table_.number(row, input), table_.number(row, output));
   }
 
-  std::optional<double> time_in(const CsvRow& row, std::size_t column) const {
+  // The first request settles the unit.
+  double to_seconds(double time, double usual_unit_s) {
+    if (!unit_s_) unit_s_ = epoch_unit_s(time).value_or(usual_unit_s);
+    return time * *unit_s_;
+  }
+
+  std::optional<double> time_in(const CsvRow& row, std::size_t column) {
     const std::string& cell = row.cells[column];
-    if (cell.find_first_of(":/") == std::string::npos) return table_.number(row, column);
+    if (cell.find_first_of(":/") == std::string::npos) {
+      const std::optional<double> time = table_.number(row, column);
+      if (!time) return std::nullopt;
+      if (unit_s_) return *time * *unit_s_;
+      const std::string name = name_key(table_.header.cells[column]);
+      if (name == "timestamp" && table_.find_column({"input_length"}) && !epoch_unit_s(*time)) {
+        throw InputError({trace_.file, table_.header.line},
+                         "these are Mooncake's columns, so the times may be seconds or milliseconds",
+                         "Rename timestamp to arrival_s or arrival_ms");
+      }
+      return to_seconds(*time, name == "arrivalms" ? 1e-3 : 1);
+    }
     if (const std::optional<double> seconds = seconds_of_date(cell)) return seconds;
     throw InputError({trace_.file, row.line}, in_quotes(cell) + " is not a time",
                      "Write seconds, or the year first and the time to the second, as in 2023-11-16 18:17:03.98");
@@ -117,10 +144,20 @@ class TraceReader {
     }
   }
 
+  std::optional<double> number_in(const Json& object, std::string_view key, std::size_t line) const {
+    const Json& value = member(object, key);
+    if (value.is_null()) return std::nullopt;
+    if (value.is_number()) return value.get<double>();
+    if (value.is_string()) {
+      if (const auto number = parse_number(value.get_ref<const std::string&>())) return number;
+    }
+    throw InputError({trace_.file, line}, fmt::format("{} is not a number", key), "Write digits only");
+  }
+
   void read_json_line(const Json& object, std::size_t line) {
-    const std::optional<double> milliseconds = number_at(object, "timestamp");
-    Request* request = add(line, milliseconds ? std::optional(*milliseconds / 1e3) : std::nullopt,
-                           number_at(object, "input_length"), number_at(object, "output_length"));
+    const std::optional<double> time = number_in(object, "timestamp", line);
+    Request* request = add(line, time ? std::optional(to_seconds(*time, 1e-3)) : std::nullopt,
+                           number_in(object, "input_length", line), number_in(object, "output_length", line));
     const Json& ids = member(object, "hash_ids");
     if (request == nullptr || ids.is_null()) return;
     Workload& workload = trace_.workload;
@@ -169,6 +206,7 @@ class TraceReader {
 
   Trace trace_;
   CsvTable table_;
+  std::optional<double> unit_s_;  // Of the times that are numbers.
   std::size_t first_line_ = 1;
 };
 

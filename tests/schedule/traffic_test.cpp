@@ -84,6 +84,22 @@ TEST(Traces, MooncakeKeepsTheIdsOfWholeBlocks) {
   EXPECT_THAT(trace.workload.prefix_ids, ElementsAre(7, 8, 7));
 }
 
+TEST(Traces, TimesSince1970AreReadInTheirOwnUnit) {
+  for (const std::string zeros : {"", "000", "000000", "000000000"}) {
+    const std::string csv = "timestamp,input_tokens,output_tokens\n1700000000" + zeros + ",1,1\n1700000007" + zeros;
+    EXPECT_NEAR(parse_trace(csv + ",1,1\n", "t").duration_s(), 7, 1e-6) << zeros;
+    const std::string rest = zeros + R"(, "input_length": "1", "output_length": 1})";
+    const std::string json = R"({"timestamp": 1700000000)" + rest + "\n" + R"({"timestamp": 1700000007)" + rest;
+    EXPECT_NEAR(parse_trace(json, "t").duration_s(), 7, 1e-6) << zeros;
+  }
+}
+
+TEST(Traces, MooncakesColumnsInCsvMustNameTheirUnit) {
+  const std::string rest = ",input_length,output_length\n0,1,1\n2500,1,1\n";
+  EXPECT_THAT(trace_error("timestamp" + rest), HasSubstr("seconds or milliseconds"));
+  EXPECT_EQ(parse_trace("arrival_ms" + rest, "t").duration_s(), 2.5);
+}
+
 TEST(Traces, ABadLineIsNamed) {
   const std::string good = "TIMESTAMP,ContextTokens,GeneratedTokens\n2024-01-01 00:00:00,1,1\n";
   for (const char* line : {"2024-02-30 00:00:00,1,1", "01/02/2024 00:00:00,1,1", "2024-01-01 00:00:01,-1,1", "7,1,1",
