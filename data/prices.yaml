@@ -15,6 +15,10 @@ pricing:
   b200_sxm: {price_per_gpu_hr: 6.03, source: Spheron, date: "2026-03-08"}
   h100_pcie: {price_per_gpu_hr: 2.11, source: Spheron, date: "2026-03-08"}
   rtx5090: {price_per_gpu_hr: 0.76, source: Spheron, date: "2026-03-08"}
+  # The top of the $5.00 to $7.25 at ornnai.com/research/nvidia-b200-vs-b300-why-use-one-instead-of-the-other.
+  b300_sxm: {price_per_gpu_hr: 7.25, source: estimate from Ornn's survey}
+  # Quoted second-hand. CoreWeave lists no price for the GB300, which therefore has none here.
+  gb200: {price_per_gpu_hr: 10.50, source: CoreWeave, date: "2026-11-11"}
   # From deploybase.ai/articles/runpod-gpu-pricing.
   l40s: {price_per_gpu_hr: 1.40, source: RunPod, date: "2026-03-10"}
   rtx_pro_6000: {price_per_gpu_hr: 1.57, source: RunPod, date: "2026-03-10"}

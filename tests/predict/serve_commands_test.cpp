@@ -47,6 +47,15 @@ TEST(ServeCommands, AreThoseOfTheChosenEngine) {
   }
 }
 
+TEST(ServeCommands, GiveBothPoolsTheDraftModel) {
+  Deployment pools = test::deploy("qwen3-8b", "h100", "bf16");
+  pools.prefill = Layout{};
+  pools.speculation = {3, 2.5};
+  const std::vector<std::string> commands = serve_commands(pools, {.concurrency = 4});
+  EXPECT_THAT(commands.at(0), testing::AllOf(testing::HasSubstr("kv_producer"), testing::HasSubstr("--speculative")));
+  EXPECT_THAT(commands.at(1), testing::AllOf(testing::HasSubstr("kv_consumer"), testing::HasSubstr("--speculative")));
+}
+
 TEST(ServeCommands, ServeAllTheContextThatTheCacheHolds) {
   const Deployment roomy = test::deploy("llama3.1-8b", "h100", "bf16");
   EXPECT_EQ(number_after(serve_commands(roomy, {})[0], "--max-model-len"), 131072);

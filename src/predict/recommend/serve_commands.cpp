@@ -198,6 +198,7 @@ std::string llama_cpp_command(const Server& server, const Traffic& traffic) {
       "llama-server --port 8000 --model {} --n-gpu-layers 999 --ctx-size {:.0f} --parallel {:.0f} --kv-unified",
       is_own_file ? server.checkpoint : placeholder(deployment) + ".gguf",
       std::max(server.context_tokens, slots * tokens), slots);
+  command += fmt::format(" --batch-size {0:.0f} --ubatch-size {0:.0f}", server.chunk_tokens);
   command += option_if(deployment.layout.pp > 1, "--split-mode layer");
   if (deployment.precision.kv.bits < 16)
     command += fmt::format(" --cache-type-k {0} --cache-type-v {0}", deployment.precision.kv.name);
@@ -250,8 +251,11 @@ std::vector<std::string> serve_commands(const Deployment& deployment, const Traf
   // The pools are tested whole, behind their router.
   Deployment whole = deployment;
   whole.layout.replicas = 1;
-  return {server_command(prefill_pool_of(deployment), traffic, Role::prefill),
-          server_command(deployment, traffic, Role::decode), benchmark_command(whole, traffic)};
+  // A prefill worker fills the draft model's cache too, and vLLM refuses a transfer from one that has none.
+  Deployment prefill = prefill_pool_of(deployment);
+  prefill.speculation = deployment.speculation;
+  return {server_command(prefill, traffic, Role::prefill), server_command(deployment, traffic, Role::decode),
+          benchmark_command(whole, traffic)};
 }
 
 }  // namespace assay::predict
