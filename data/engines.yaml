@@ -12,6 +12,8 @@
 #   weights_needing_units  formats that it loads only on a GPU with tensor cores for them
 #   splits_by_layer  it gives each GPU some layers, and passes one batch through them in turn; it has no other layout
 #   mixes_phases     whether decodes go on beside a prompt's chunks, or pause for them
+#   activation_traffic  of norms, residuals and activations, over that of fused 16-bit kernels
+#   narrow_gemm_time    of a GEMM in 8 bits or fewer, over that of a plain one
 #   small_gpu        its own defaults on a GPU with less memory than this, or of these architectures; never inherited
 #   releases         when versions came out, as a year with a fraction, to the nearest month or two; oldest first
 schema_version: 1
@@ -29,6 +31,8 @@ engines:
     chunk_tokens: 8192
     memory_share: 0.92
     reserved_output: 0.6
+    activation_traffic: 1
+    narrow_gemm_time: 1
     small_gpu: {below_gb: 75, architectures: [ampere], max_sequences: 256, chunk_tokens: 2048}
     fp8_cache_on: [amd]
     releases: [[v0.2, 2023.8], [v0.4, 2024.3], [v0.6, 2024.85], [v0.8, 2025.3], [v0.11, 2025.8], [v0.19, 2026.25]]
@@ -56,6 +60,10 @@ engines:
     caches: [fp32, bf16, fp16, q8_0, q4_0]
     refused_weights: [fp8, int8, w8a16, awq, gptq, int4]
     splits_by_layer: true
+    # Activations are FP32, and are quantised again before each GEMM.
+    activation_traffic: 3
+    # Its kernels rescale their sums in FP32 after every 32 weights, which uses up the gain of the narrow type.
+    narrow_gemm_time: 2
     max_sequences: 256
     chunk_tokens: 2048
     memory_share: 0.97

@@ -153,7 +153,7 @@ void ServingCase::add_power(ServingEstimates& estimates) const {
                                : estimates.schedule.running - 1;
     knobs[Knob::waiting_power] = std::lerp(knobs[Knob::waiting_power], kIdlePowerShare, std::exp(-running));
   }
-  const auto power_w = gpu_power_w(deployment_.gpu, knobs, estimates.mfu, estimates.bandwidth_use);
+  const auto power_w = gpu_power_w(deployment_, knobs, estimates.mfu, estimates.bandwidth_use);
   if (!power_w) return;
   const double factor = margin(Metric::power_w);
   estimates.gpu_power_w = {*power_w, *power_w / factor, std::min(*power_w * factor, deployment_.gpu.tdp_w.value())};

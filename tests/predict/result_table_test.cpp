@@ -76,6 +76,21 @@ TEST(ResultTable, ReadsEachFeatureOrRefusesTheRow) {
   EXPECT_THAT(table.rows.at(4).problem, HasSubstr("not the prefill pool"));
 }
 
+TEST(ResultTable, AServersCommandAndItsNoteSayWhatWasRun) {
+  const ResultTable table = parse_results(
+      "gpu,gpus,model,input_tokens,output_tokens,request_rate,metric,note,command\n"
+      "h100,4,qwen3-8b,9,9,8,tpot_ms,Rate 0.5,vllm serve m --gpu-memory-utilization 0.8\n"
+      "h100,4,qwen3-8b,9,9,8,tpot_ms,,trtllm-serve m --tp_size 2\n"
+      "h100,4,qwen3-8b,9,9,8,tpot_ms,,vllm bench serve\n",
+      "t.csv", hardware::builtin_gpus());
+  const auto run = [&](std::size_t row) { return *table.rows.at(row).observation.value().serving(); };
+  EXPECT_EQ(run(0).deployment.gpus(), 1);
+  EXPECT_EQ(run(0).deployment.memory_share, 0.8);
+  EXPECT_EQ(run(0).traffic.requests_per_s, 0.5);
+  EXPECT_EQ(run(1).deployment.gpus(), 2);
+  EXPECT_EQ(run(2).deployment.layout.tp, 4);
+}
+
 TEST(ResultTable, TheMeasuredColumnDoesNotReachThePrediction) {
   const auto rows = predicted_rows(
       "gpu,model,input_tokens,output_tokens,metric,value\nh200,qwen3-8b,9,9,output_tokens_per_s_total,\n"

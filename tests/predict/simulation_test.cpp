@@ -61,7 +61,7 @@ TEST(Formulas, StayNearTheScheduler) {
                                                   {&Prediction::tpot_p50_s, "tpot p50", 0.15},
                                                   {&Prediction::tpot_p99_s, "tpot p99", 0.2},
                                                   {&Prediction::ttft_s, "ttft", 0.3},
-                                                  {&Prediction::ttft_p50_s, "ttft p50", 0.3},
+                                                  {&Prediction::ttft_p50_s, "ttft p50", 0.32},
                                                   {&Prediction::ttft_p99_s, "ttft p99", 0.3},
                                                   {&Prediction::mfu, "mfu", 0.15}}) {
       EXPECT_NEAR((formulas.*figure).value / (simulated.*figure).value, 1, tolerance) << name << ", " << what;

@@ -60,6 +60,13 @@ TEST(StepModel, CollectivesCostMoreOverPcieAndNothingOnOneGpu) {
   EXPECT_GT(collectives_s("h100", 16), 2 * collectives_s("h100", 8));
 }
 
+TEST(Ceilings, AMeasuredGemmRateFollowsAChangedPeak) {
+  Deployment deployment = test::deploy("qwen3-8b", "l40s", "bf16");
+  EXPECT_DOUBLE_EQ(matrix_ceiling(deployment, hardware::NumberType::bf16).sustained, 205e12);
+  for (auto& [type, peak] : deployment.gpu.peaks) peak /= 2;
+  EXPECT_DOUBLE_EQ(matrix_ceiling(deployment, hardware::NumberType::bf16).sustained, 102.5e12);
+}
+
 TEST(StepModel, WeightsWithoutUnitsOfTheirOwnRunInSixteenBits) {
   EXPECT_EQ(arithmetic_type(hardware::builtin_gpus().at("h100"), model::weight_format("nvfp4")),
             hardware::NumberType::bf16);

@@ -13,9 +13,10 @@ constexpr double kStudent80 = 1.533;
 
 // Factors on the interval for a set-up that the fit has not seen. These are by Metric, and are chosen so that about 80%
 // of a held-out source's results fall inside it.
-constexpr std::array<double, kFittedMetricCount> kNewSetUpWidth = {1, 0.85, 1.03, 1, 1.55};
-// What a new set-up loses is learnt from a dozen, and a few slow ones sway it. Half leaves held-out sources unbiased.
-constexpr double kNewSetUpWeight = 0.5;
+constexpr std::array<double, kFittedMetricCount> kNewSetUpWidth = {0.85, 0.78, 0.95, 1, 1.45};
+
+// How far a residual factor of a new set-up strays. The fit allows it more, so that it takes up odd set-ups.
+double new_set_up_spread(Knob knob) { return knob == Knob::first_token_factor ? 0.15 : 0.12; }
 
 void add_uncertainty(Tuning& tuning, Knob knob, double spread) {
   if (knob == Knob::residual_factor) tuning.residual_variance += spread * spread;
@@ -28,18 +29,20 @@ Tuning tune(const Calibration& calibration, const std::vector<Scope>& scopes) {
   Tuning tuning;
   Knobs shifts;
   for (const Scope& scope : scopes) {
+    const bool is_set_up = scope.kind->name == "set_up";
     if (const auto seen = calibration.offsets.find(scope.name); seen != calibration.offsets.end()) {
       for (const Offset& offset : seen->second) {
         shifts[offset.knob] += scope.weight * offset.shift;
-        add_uncertainty(tuning, offset.knob, scope.weight * offset.spread);
+        const double spread = is_set_up ? std::min(offset.spread, new_set_up_spread(offset.knob)) : offset.spread;
+        add_uncertainty(tuning, offset.knob, scope.weight * spread);
       }
       continue;
     }
-    if (scope.kind->name == "set_up") {
+    if (is_set_up) {
       tuning.is_new_set_up = true;
-      if (const auto usual = calibration.offsets.find("new_set_up"); usual != calibration.offsets.end()) {
-        for (const Offset& offset : usual->second) shifts[offset.knob] += kNewSetUpWeight * offset.shift;
-      }
+      for (const Knob knob : {Knob::residual_factor, Knob::first_token_factor})
+        add_uncertainty(tuning, knob, new_set_up_spread(knob));
+      continue;
     }
     const auto learnt = calibration.spreads.find(scope.kind->name);
     for (const auto& [knob, spread] : learnt == calibration.spreads.end() ? scope.kind->knobs : learnt->second) {

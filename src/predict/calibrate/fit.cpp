@@ -19,7 +19,7 @@ namespace assay::predict {
 namespace {
 
 constexpr int kFitIterations = 7;
-constexpr int kNewSetUpIterations = 3;
+constexpr int kSetUpIterations = 4;
 constexpr int kIterationsPerSpreadUpdate = 3;
 constexpr double kTailDegrees = 4;
 // A stated spread counts for as much as this many fitted scopes, and the starting noise as this many results.
@@ -28,7 +28,7 @@ constexpr double kPriorResults = 2;
 constexpr double kStartingNoise = 0.1;
 constexpr double kLeastNoise = 0.03;
 // The results of one series share most of their errors, so a long series counts for no more than this many.
-constexpr double kResultsPerSeries = 12;
+constexpr double kResultsPerSeries = 6;
 // The terms are only so true; without this the knobs would bend out of their meaning to chase the last few percent.
 constexpr double kModelUncertainty = 0.04;
 
@@ -48,30 +48,38 @@ struct Unknown {
 
 // Results that fall in the same scopes, and so share their knobs.
 struct SampleGroup {
-  struct Member {
-    FitSample sample;
+  struct Weighting {
     double* noise = nullptr;
-    double trust = 1;
-    double residual = 0;
     double weight = 0;
   };
 
+  // Calls `visit` with each result and its weighting.
+  template <class Visit>
+  void for_each(const Visit& visit) {
+    auto weighting = weightings.begin();
+    for (const FitSample& sample : samples) {
+      for (const FitSample::Result& result : sample.results()) visit(result, *weighting++);
+    }
+  }
+
   std::vector<std::pair<NormalEquations::Run, double>> scopes;  // With their weights.
   Knobs known_shifts;                                           // Of the scopes that are not fitted.
-  std::vector<Member> members;
+  KnobSet fitted_knobs;
+  std::vector<FitSample> samples;
+  std::vector<Weighting> weightings;                // One for each result.
+  std::array<double, kFittedMetricCount> counts{};  // Of results, by metric.
 };
 
 using ScopesOf = std::vector<Scope> (*)(const FitSample&);
 
 std::vector<Scope> own_scopes(const FitSample& sample) { return sample.scopes(); }
 
-// As if its set-up had not been seen.
-std::vector<Scope> new_set_up_scopes(const FitSample& sample) {
+std::vector<Scope> loose_scopes(const FitSample& sample) {
+  static const ScopeKind& loose = *std::ranges::find(scope_kinds(), "loose_set_up", &ScopeKind::name);
   std::vector<Scope> scopes = sample.scopes();
-  std::erase_if(scopes,
-                [](const Scope& scope) { return scope.kind->name == "set_up" || scope.kind->name == "source_model"; });
-  const ScopeKind& kind = *std::ranges::find(scope_kinds(), "new_set_up", &ScopeKind::name);
-  scopes.push_back({&kind, std::string(kind.name)});
+  for (Scope& scope : scopes) {
+    if (scope.kind->name == "set_up") scope.kind = &loose;
+  }
   return scopes;
 }
 
@@ -79,10 +87,13 @@ class Fitter {
  public:
   Fitter(const std::vector<const Observation*>& results, const Calibration& base, ScopesOf scopes_of = own_scopes)
       : base_(base), scopes_of_(scopes_of) {
-    std::map<std::string, std::size_t> group_by_scopes;
+    std::vector<FitSample> samples;
     for (const Observation* result : results) {
-      if (std::optional<FitSample> sample = FitSample::of(*result)) add(std::move(*sample), group_by_scopes);
+      if (!samples.empty() && samples.back().absorb(*result)) continue;
+      if (std::optional<FitSample> sample = FitSample::of(*result)) samples.push_back(std::move(*sample));
     }
+    std::map<std::string, std::size_t> group_by_scopes;
+    for (FitSample& sample : samples) add(std::move(sample), group_by_scopes);
     shifts_.resize(unknowns_.size());
   }
 
@@ -102,8 +113,7 @@ class Fitter {
  private:
   void add(FitSample sample, std::map<std::string, std::size_t>& group_by_scopes) {
     const std::vector<Scope> scopes = scopes_of_(sample);
-    const Observation& result = sample.observation();
-    std::string key(name_of(result.metric));
+    std::string key;
     for (const Scope& scope : scopes) key += fmt::format("|{}*{}", scope.name, scope.weight);
     const auto [place, is_new] = group_by_scopes.try_emplace(key, groups_.size());
     if (is_new) {
@@ -112,14 +122,21 @@ class Fitter {
         const auto known = base_.offsets.find(scope.name);
         if (known == base_.offsets.end()) {
           group.scopes.emplace_back(run_of(scope), scope.weight);
+          for (const KnobSpread& fitted : scope.kind->knobs)
+            group.fitted_knobs.set(static_cast<std::size_t>(fitted.knob));
           continue;
         }
         for (const Offset& offset : known->second) group.known_shifts[offset.knob] += scope.weight * offset.shift;
       }
     }
-    const std::string source = result.serving() != nullptr ? result.serving()->provenance.source : "";
-    double& noise = noises_.try_emplace({result.metric, source + "/" + result.deployment().engine}, 0).first->second;
-    groups_[place->second].members.push_back({std::move(sample), &noise, result.trust});
+    SampleGroup& group = groups_[place->second];
+    for (const FitSample::Result& result : sample.results()) {
+      const Observation& row = *result.observation;
+      const std::string source = row.serving() != nullptr ? row.serving()->provenance.source : "";
+      group.weightings.push_back({&noises_[{row.metric, source + "/" + row.deployment().engine}]});
+      ++group.counts.at(static_cast<std::size_t>(row.metric));
+    }
+    group.samples.push_back(std::move(sample));
   }
 
   NormalEquations::Run run_of(const Scope& scope) {
@@ -144,11 +161,13 @@ class Fitter {
     std::map<double*, std::vector<double>> errors;
     for (SampleGroup& group : groups_) {
       const Knobs knobs = knobs_of(group, shifts_);
-      for (SampleGroup::Member& member : group.members) {
-        member.sample.choose_layout(knobs);
-        member.residual = member.sample.residual(knobs);
-        errors[member.noise].push_back(std::abs(member.residual));
+      for (FitSample& sample : group.samples) {
+        sample.choose_layout(knobs);
+        sample.update_residuals(knobs);
       }
+      group.for_each([&](const FitSample::Result& result, const SampleGroup::Weighting& weighting) {
+        errors[weighting.noise].push_back(std::abs(result.residual));
+      });
     }
     for (const auto& [noise, sizes] : errors) {
       // Half of Student's t with four degrees of freedom lies within 0.741 scales.
@@ -157,41 +176,41 @@ class Fitter {
       *noise = (count * seen + kPriorResults * kStartingNoise) / (count + kPriorResults);
     }
     for (SampleGroup& group : groups_) {
-      const double share = std::min(1.0, kResultsPerSeries / group.members.size());
-      for (SampleGroup::Member& member : group.members) {
-        const double variance = *member.noise * *member.noise + kModelUncertainty * kModelUncertainty;
-        member.weight = member.trust * share * tail_weight(member.residual * member.residual / variance) / variance;
-      }
+      group.for_each([&](const FitSample::Result& result, SampleGroup::Weighting& weighting) {
+        const Observation& row = *result.observation;
+        const double share = std::min(1.0, kResultsPerSeries / group.counts[static_cast<std::size_t>(row.metric)]);
+        const double variance = std::pow(*weighting.noise, 2) + std::pow(kModelUncertainty, 2);
+        weighting.weight = row.trust * share * tail_weight(result.residual * result.residual / variance) / variance;
+      });
     }
   }
 
-  double loss(const std::vector<double>& shifts) const {
+  // With the residuals as they were last updated.
+  double loss(const std::vector<double>& shifts) {
     double total = 0;
     for (std::size_t index = 0; index < shifts.size(); ++index)
       total += unknowns_[index].precision() * shifts[index] * shifts[index];
-    for (const SampleGroup& group : groups_) {
-      const Knobs knobs = knobs_of(group, shifts);
-      for (const SampleGroup::Member& member : group.members)
-        total += member.weight * std::pow(member.sample.residual(knobs), 2);
+    for (SampleGroup& group : groups_) {
+      group.for_each([&](const FitSample::Result& result, const SampleGroup::Weighting& weighting) {
+        total += weighting.weight * result.residual * result.residual;
+      });
     }
     return total;
   }
 
   // Sums the group's equations over its few knobs first, and only then spreads them over its many unknowns.
-  void add_equations(const SampleGroup& group, NormalEquations& equations, std::vector<double>& gradient) const {
-    const Knobs knobs = knobs_of(group, shifts_);
+  void add_equations(SampleGroup& group, NormalEquations& equations, std::vector<double>& gradient) const {
     std::array<Knobs, kKnobCount> products{};
     Knobs pull;
-    for (const SampleGroup::Member& member : group.members) {
-      const Knobs slopes = member.sample.slopes(knobs);
+    group.for_each([&](const FitSample::Result& result, const SampleGroup::Weighting& weighting) {
       for (std::size_t row = 0; row < kKnobCount; ++row) {
-        const double weighted = member.weight * slopes.values[row];
+        const double weighted = weighting.weight * result.slopes.values[row];
         if (weighted == 0) continue;
-        pull.values[row] += weighted * member.residual;
+        pull.values[row] += weighted * result.residual;
         for (std::size_t column = 0; column < kKnobCount; ++column)
-          products[row].values[column] += weighted * slopes.values[column];
+          products[row].values[column] += weighted * result.slopes.values[column];
       }
-    }
+    });
     for (const auto& [rows, row_weight] : group.scopes) {
       for (std::size_t row = rows.first; row < rows.first + rows.size; ++row)
         gradient[row] += row_weight * pull[unknowns_[row].knob()];
@@ -214,13 +233,21 @@ class Fitter {
       precisions[index] = unknowns_[index].precision();
       gradient[index] = -precisions[index] * shifts_[index];
     }
-    for (const SampleGroup& group : groups_) add_equations(group, equations, gradient);
+    for (SampleGroup& group : groups_) {
+      const Knobs knobs = knobs_of(group, shifts_);
+      for (FitSample& sample : group.samples) sample.update_slopes(knobs, group.fitted_knobs);
+      add_equations(group, equations, gradient);
+    }
     equations.factorise(precisions);
     const std::vector<double> direction = equations.solve(gradient);
     const double before = loss(shifts_);
     for (const double length : {1.0, 0.5, 0.2, 0.05, 0.01}) {
       std::vector<double> trial = shifts_;
       for (std::size_t index = 0; index < trial.size(); ++index) trial[index] += length * direction[index];
+      for (SampleGroup& group : groups_) {
+        const Knobs knobs = knobs_of(group, trial);
+        for (FitSample& sample : group.samples) sample.update_residuals(knobs);
+      }
       if (loss(trial) < before) {
         shifts_ = std::move(trial);
         return;
@@ -265,8 +292,11 @@ class Fitter {
       std::vector<Offset>& offsets = result.offsets[name];
       std::vector<KnobSpread> spreads;
       for (std::size_t index = run.first; index < run.first + run.size; ++index) {
-        offsets.push_back({unknowns_[index].knob(), shifts_[index], 1 / std::sqrt(equations.diagonal_entry(index))});
-        spreads.push_back({unknowns_[index].knob(), unknowns_[index].spread});
+        const Knob knob = unknowns_[index].knob();
+        spreads.push_back({knob, unknowns_[index].spread});
+        // No result moves many of them, and only the residual factors' uncertainty is used.
+        if (shifts_[index] != 0 || knob == Knob::residual_factor || knob == Knob::first_token_factor)
+          offsets.push_back({knob, shifts_[index], 1 / std::sqrt(equations.diagonal_entry(index))});
       }
       const ScopeKind& kind = *unknowns_[run.first].kind;
       if (!kind.is_fixed) result.spreads[std::string(kind.name)] = std::move(spreads);
@@ -278,8 +308,9 @@ class Fitter {
 
     std::vector<FittedResult> fitted;
     for (const SampleGroup& group : groups_) {
-      for (const SampleGroup::Member& member : group.members)
-        fitted.push_back({&member.sample.observation(), member.residual});
+      for (const FitSample& sample : group.samples) {
+        for (const FitSample::Result& some : sample.results()) fitted.push_back({some.observation, some.residual});
+      }
     }
     result.results = fitted.size();
     result.published = index_published(fitted);
@@ -294,6 +325,11 @@ class Fitter {
   std::map<std::pair<Metric, std::string>, double> noises_;  // By metric, source and engine.
   std::vector<SampleGroup> groups_;
 };
+
+bool is_fitted_again(std::string_view scope) {
+  constexpr std::string_view kKinds[] = {"set_up", "source_gpu", "source_model", "series"};
+  return std::ranges::count(kKinds, scope.substr(0, scope.find(':'))) > 0;
+}
 
 Calibration joined(Calibration base, Calibration added) {
   base.results += added.results;
@@ -310,9 +346,11 @@ Calibration fit_calibration(const std::vector<const Observation*>& results) {
   std::vector<const Observation*> serving;
   std::vector<const Observation*> mlperf;
   for (const Observation* result : results) (result->mlperf() != nullptr ? mlperf : serving).push_back(result);
-  Calibration calibration = Fitter(serving, {}).run();
-  // Each set-up is slow in some way of its own, so one that is typical in every knob would be faster than most.
-  calibration.offsets.merge(Fitter(serving, calibration, new_set_up_scopes).run(kNewSetUpIterations).offsets);
+  // Set-ups first get room to take up all that is peculiar to them, so that it stays out of the knobs that all share.
+  // So much room would let one model's quirks pass for its set-up's, so they are then fitted again with less.
+  Calibration calibration = Fitter(serving, {}, loose_scopes).run();
+  std::erase_if(calibration.offsets, [](const auto& entry) { return is_fitted_again(entry.first); });
+  calibration.offsets.merge(Fitter(serving, calibration).run(kSetUpIterations).offsets);
   Calibration second = Fitter(mlperf, calibration).run();
   constexpr auto kMlperfNoise = static_cast<std::size_t>(Metric::mlperf_tokens_per_s);
   calibration.noise[kMlperfNoise] = second.noise[kMlperfNoise];
@@ -321,7 +359,7 @@ Calibration fit_calibration(const std::vector<const Observation*>& results) {
 }
 
 Calibration extend_calibration(Calibration base, const std::vector<const Observation*>& results) {
-  Calibration added = Fitter(results, base).run();
+  Calibration added = Fitter(results, base, loose_scopes).run();
   return joined(std::move(base), std::move(added));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <optional>
 #include <vector>
 
@@ -11,35 +12,46 @@ namespace assay::predict {
 // priors, how far the scheduler departs from them. Call it before fitting.
 void correct_for_simulation(std::vector<Observation>& results);
 
-// One measured result as a function of the knobs. It refers to the observation, which must outlive it.
+using KnobSet = std::bitset<kKnobCount>;
+
+// The results of one measured case, as functions of the knobs. It refers to the observations, which must outlive it.
 class FitSample {
  public:
+  struct Result {
+    const Observation* observation = nullptr;
+    double residual = 0;  // The logarithm of measured over modelled.
+    Knobs slopes;         // How the logarithm of the modelled figure moves with that of each knob.
+  };
+
   // Nothing for a row with no measurement, a duplicate, a percentile, one with no trust, or a case that does not fit in
   // memory.
   static std::optional<FitSample> of(const Observation& observation);
 
-  const Observation& observation() const { return *observation_; }
+  // Takes in another figure of the same case, if this is one.
+  bool absorb(const Observation& observation);
+
+  const std::vector<Result>& results() const { return results_; }
   std::vector<Scope> scopes() const;
 
   // MLPerf does not record layouts, so the one that is best under these knobs is assumed until the next call.
   void choose_layout(const Knobs& knobs);
 
-  // The logarithm of measured over modelled.
-  double residual(const Knobs& knobs) const;
-
-  // How the logarithm of the modelled figure moves with that of each knob.
-  Knobs slopes(Knobs knobs) const;
+  void update_residuals(const Knobs& knobs);
+  // Needs the residuals at the same knobs.
+  void update_slopes(Knobs knobs, const KnobSet& wanted);
 
  private:
-  FitSample(const Observation& observation, std::vector<MlperfCandidate> layouts)
-      : observation_(&observation), layouts_(std::move(layouts)) {}
+  FitSample(const Observation& observation, std::vector<MlperfCandidate> layouts);
 
-  double modelled(const Knobs& knobs) const;
+  const Observation& first() const { return *results_.front().observation; }
+  template <class Take>
+  void for_each_residual(const Knobs& knobs, const Take& take);
   bool uses(Knob knob) const;
 
-  const Observation* observation_;
+  std::vector<Result> results_;
   std::vector<MlperfCandidate> layouts_;
   std::size_t chosen_ = 0;
+  Traffic traffic_;  // Of one replica.
 };
 
 }  // namespace assay::predict

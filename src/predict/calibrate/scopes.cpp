@@ -48,19 +48,22 @@ std::vector<ScopeKind> make_scope_kinds() {
                            collective_latency, collective_ramp, collective_transfer});
   };
 
-  // Wide, so that what is peculiar to one benchmark's client and settings stays out of the knobs that all share.
-  auto set_up = spreads(3.2, {lockstep,           layer_floor,       expert_floor,  batch_floor,       expert_skew,
-                              collective_latency, host_step,         host_sequence, host_overlapped,   eager_layer,
-                              cache_pool,         sequence_limit,    bunching,      first_token_steps, first_token_host,
-                              first_token_client, front_end_request, opening_burst, rank_alignment,    draft_floor,
-                              prefill_pool,       handover});
-  set_up.insert(set_up.end(), {{residual_factor, 0.12}, {first_token_factor, 0.15}});
-  // It may also have chosen other kernels.
+  // A set-up differs most in its client and its settings, and least in its kernels.
+  const auto set_up = [](double settings, double host, double floors) {
+    auto knobs = spreads(settings, {lockstep, cache_pool, sequence_limit, bunching, first_token_steps, first_token_host,
+                                    first_token_client, front_end_request, opening_burst, rank_alignment, draft_floor,
+                                    prefill_pool, handover});
+    std::ranges::copy(spreads(host, {host_step, host_sequence, host_overlapped, eager_layer}),
+                      std::back_inserter(knobs));
+    std::ranges::copy(spreads(floors, {layer_floor, expert_floor, batch_floor, expert_skew, collective_latency}),
+                      std::back_inserter(knobs));
+    knobs.insert(knobs.end(), {{residual_factor, 0.4}, {first_token_factor, 0.5}});
+    return knobs;
+  };
+  auto loose_set_up = set_up(3.2, 3.2, 3.2);
   std::ranges::copy(spreads(0.7, {weight_read, expert_read, expert_matrix, cache_read, special_attention_floor, matrix,
                                   prefill_attention, ridge}),
-                    std::back_inserter(set_up));
-  auto new_set_up = spreads(0.5, {host_sequence, first_token_host, first_token_client, front_end_request, draft_floor});
-  new_set_up.insert(new_set_up.end(), {{residual_factor, 0.1}, {first_token_factor, 0.15}});
+                    std::back_inserter(loose_set_up));
   const auto ageing = spreads(0.7, {matrix, cache_read, expert_matrix, layer_floor, expert_floor, collective_latency,
                                     host_step, host_sequence, residual_factor});
   const std::vector<KnobSpread> both_residuals = {{residual_factor, 0.05}, {first_token_factor, 0.1}};
@@ -73,18 +76,18 @@ std::vector<ScopeKind> make_scope_kinds() {
       {"power_in_family", {{residual_factor, 0.3}}, true},
       {"vendor", kernels(0.3), true},
       {"architecture", with_residual(0.05, kernels(0.3)), true},
-      {"gpu_power", spreads(0.4, {waiting_power, memory_power, tensor_power}), true},
       {"engine", all_knobs(0.3), true},
       {"engine_age", ageing, true},
       {"architecture_age", {{residual_factor, 0.2}}, true},
-      {"new_set_up", new_set_up, true},
-      {"weights", with_residual(0.05, spreads(0.3, {layer_floor, expert_floor})), true},
       {"pools", {{residual_factor, 0.1}}, true},
-      {"set_up", set_up, true},
-      {"model_terms", with_residual(0.08, spreads(0.2, {expert_skew, layer_floor, expert_floor, cache_read})), true},
+      {"set_up", set_up(2.2, 0.5, 0.3), true},
+      {"loose_set_up", loose_set_up, true},
+      {"model_terms", with_residual(0.08, spreads(0.4, {expert_skew, layer_floor, expert_floor, cache_read})), true},
       {"source_model", {{residual_factor, 0.12}, {first_token_factor, 0.15}}},
+      {"source_gpu", {{first_token_factor, 0.2}}, true},
+      {"series", {{residual_factor, 0.05}}},
       {"mlperf", all_knobs(1), true},
-      {"mlperf_architecture", with_residual(0.05, kernels(0.5)), true},
+      {"mlperf_architecture", with_residual(0.1, kernels(0.85)), true},
       {"mlperf_power_headroom", {{matrix, 0.15}, {residual_factor, 0.15}}, true},
       {"mlperf_power_in_family", {{residual_factor, 0.3}}, true},
       {"mlperf_model_terms", spreads(0.2, {expert_skew, layer_floor, expert_floor, cache_read}), true},
@@ -94,7 +97,7 @@ std::vector<ScopeKind> make_scope_kinds() {
       {"mlperf_new_benchmark", {{residual_factor, 0.2}}, true},
       {"mlperf_rules", {{residual_factor, 0.3}}, true},
   };
-  for (const std::string_view name : {"gpu", "engine_architecture", "series"}) {
+  for (const std::string_view name : {"gpu", "engine_architecture"}) {
     kinds.push_back({name, both_residuals});
   }
   for (const std::string_view name :
@@ -152,9 +155,6 @@ std::string shape_key(const model::LlmShape& model) {
                         : fmt::format("{}x{}", dense, model.dense_ffn().size);
 }
 
-// In bits, down to a multiple of four.
-std::string width_of(const model::WeightFormat& weights) { return fmt::format("{}", 4 * std::floor(weights.bits / 4)); }
-
 // Software for something new closes most of its gap within a year or two.
 double newness(double years) { return std::exp(-std::max(0.0, years)); }
 
@@ -195,15 +195,13 @@ std::vector<Scope> serving_scopes(const Deployment& deployment, Load load, const
   add_hardware(list, deployment);
   list.add("load", {load_name});
 
-  // Each year of an engine gains less than the one before.
-  list.add("engine_age", {engine}, std::pow(std::clamp(current_year() - provenance.year, 0.0, 2.0), 2) / 2);
+  list.add("engine_age", {engine}, std::clamp(current_year() - provenance.year, 0.0, 2.0));
   // Kernels for a new architecture gain faster.
   list.add("architecture_age", {family}, std::clamp(current_year() - provenance.year, 0.0, 1.0));
   list.add("set_up", {provenance.source, engine});
   if (deployment.prefill) list.add("pools");
-  list.add("weights", {deployment.model.is_moe() ? "experts" : "dense", width_of(deployment.precision.weights)});
   list.add("gpu", {gpu});
-  list.add("gpu_power", {gpu});
+  list.add("source_gpu", {provenance.source, engine, gpu});
   list.add("source_model", {provenance.source, engine, model});
   list.add("engine_architecture", {engine, family});
   list.add("series", {engine, gpu, model, weights, ranks, load_name});

@@ -22,7 +22,10 @@ struct TypicalCeilings {
   double most_useful_headroom = file.at("most_useful_headroom").number();
   double narrow_type_exponent = file.at("narrow_type_exponent").number();
   double extra_fp4_exponent = file.at("extra_fp4_exponent").number();
-  double pcie_bandwidth = file.at("pcie_bandwidth").number();
+  double pcie_4_bandwidth = file.at("pcie_4_bandwidth").number();
+  double pcie_5_bandwidth = file.at("pcie_5_bandwidth").number();
+  double pcie_share_past_two = file.at("pcie_share_past_two").number();
+  std::vector<Yaml> pcie_4_architectures = file.at("pcie_4_architectures").items();
   double network_bandwidth = file.at("network_bandwidth").number();
   double adapter_bandwidth = file.at("adapter_bandwidth").number();
 };
@@ -41,6 +44,11 @@ double peak_16_bit(const hardware::GpuSpec& gpu) {
                    " has no bf16, fp16 or fp32 peak in the catalogue, so nothing can be predicted.");
 }
 
+// Under a power limit the clock goes roughly as the square root of the power.
+double typical_16_bit(const hardware::GpuSpec& gpu) {
+  return peak_16_bit(gpu) * typical().gemm_share * std::sqrt(power_headroom(gpu));
+}
+
 double sustained_16_bit(const Deployment& deployment) {
   if (deployment.profile) {
     const auto& rates = deployment.profile->gemm_rates;
@@ -48,8 +56,19 @@ double sustained_16_bit(const Deployment& deployment) {
       if (const auto found = rates.find(type); found != rates.end()) return found->second;
     }
   }
-  // Under a power limit the clock goes roughly as the square root of the power.
-  return peak_16_bit(deployment.gpu) * typical().gemm_share * std::sqrt(power_headroom(deployment.gpu));
+  // A catalogue of the user's may give a listed GPU another peak or power limit.
+  const hardware::GpuSpec& gpu = deployment.gpu;
+  const hardware::GpuSpec* listed = hardware::builtin_gpus().find(gpu.id);
+  const Yaml* measured = typical().file.at("measured_gemm_tflops").find(gpu.id);
+  if (measured != nullptr && listed != nullptr)
+    return 1e12 * measured->number() * typical_16_bit(gpu) / typical_16_bit(*listed);
+  return typical_16_bit(gpu);
+}
+
+double pcie_bandwidth(const hardware::GpuSpec& gpu, std::int64_t ranks) {
+  const bool is_older = std::ranges::count(typical().pcie_4_architectures, gpu.architecture, &Yaml::scalar) > 0;
+  return (is_older ? typical().pcie_4_bandwidth : typical().pcie_5_bandwidth) *
+         (ranks > 2 ? typical().pcie_share_past_two : 1);
 }
 
 }  // namespace
@@ -95,10 +114,12 @@ double read_power_share(const Deployment& deployment) {
   return std::min(1.0, deployment.profile ? deployment.profile->read_power_share.value_or(usual) : usual);
 }
 
-std::optional<double> gpu_power_w(const hardware::GpuSpec& gpu, const Knobs& knobs, double mfu, double bandwidth_use) {
+std::optional<double> gpu_power_w(const Deployment& deployment, const Knobs& knobs, double mfu, double bandwidth_use) {
+  const hardware::GpuSpec& gpu = deployment.gpu;
   if (!gpu.tdp_w) return std::nullopt;
-  const double share = knobs[Knob::waiting_power] + knobs[Knob::memory_power] * bandwidth_use +
-                       knobs[Knob::tensor_power] * mfu / power_headroom(gpu);
+  const double work = knobs[Knob::memory_power] * bandwidth_use + knobs[Knob::tensor_power] * mfu / power_headroom(gpu);
+  const double share =
+      knobs[Knob::waiting_power] + work * (deployment.precision.weights.bits < 16 ? knobs[Knob::quantised_power] : 1);
   // Some steps reach the limit before their mean does.
   return *gpu.tdp_w * share / std::pow(1 + std::pow(share, 16), 1.0 / 16);
 }
@@ -109,9 +130,10 @@ Fabric fabric_between(const hardware::GpuSpec& gpu, std::int64_t ranks) {
   const double link = gpu.link_bandwidth.value_or(gpu.assumed_link_bandwidth.value_or(0));
   if (ranks > gpu.gpus_per_domain) {
     return {Fabric::Kind::network,
-            link > 0 ? std::min(link, typical().network_bandwidth) : typical().pcie_bandwidth / 2};
+            link > 0 ? std::min(link, typical().network_bandwidth) : pcie_bandwidth(gpu, ranks) / 2};
   }
-  if (link == 0 || (gpu.link_topology == "bridge" && ranks > 2)) return {Fabric::Kind::pcie, typical().pcie_bandwidth};
+  if (link == 0 || (gpu.link_topology == "bridge" && ranks > 2))
+    return {Fabric::Kind::pcie, pcie_bandwidth(gpu, ranks)};
   // In a full mesh of eight, each peer is reached by one link of the seven.
   const double share = gpu.link_topology == "mesh" ? std::max<double>(1, ranks - 1) / 7 : 1;
   return {Fabric::Kind::direct, link * share};

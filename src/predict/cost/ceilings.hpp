@@ -31,7 +31,7 @@ double read_power_share(const Deployment& deployment);
 inline constexpr double kIdlePowerShare = 0.15;
 
 // What one GPU draws at these shares of its peak and its bandwidth. Nothing when its power limit is unknown.
-std::optional<double> gpu_power_w(const hardware::GpuSpec& gpu, const Knobs& knobs, double mfu, double bandwidth_use);
+std::optional<double> gpu_power_w(const Deployment& deployment, const Knobs& knobs, double mfu, double bandwidth_use);
 
 // What joins the ranks of one tensor-parallel group.
 struct Fabric {

@@ -35,6 +35,8 @@ Engine read_engine(const Yaml& entry, Engine engine) {
   read_number("chunk_tokens", engine.chunk_tokens);
   read_number("memory_share", engine.memory_share);
   read_number("reserved_output", engine.reserved_output);
+  read_number("activation_traffic", engine.activation_traffic);
+  read_number("narrow_gemm_time", engine.narrow_gemm_time);
   read_words("aliases", engine.aliases);
   read_words("vendors", engine.vendors);
   read_words("fp8_cache_on", engine.fp8_cache_on);

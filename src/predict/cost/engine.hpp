@@ -28,6 +28,8 @@ struct Engine {
   double chunk_tokens = 0;
   double memory_share = 0;
   double reserved_output = 0;
+  double activation_traffic = 1;
+  double narrow_gemm_time = 1;
   std::vector<std::string> vendors;  // Empty means any.
   std::vector<std::string> fp8_cache_on;
   std::vector<std::string> refused_weights;

@@ -15,6 +15,10 @@ constexpr double kSteadyBatchScatter = 0.5;
 constexpr double kMostFeedback = 0.8;
 constexpr double kMostTokenDeviation = 0.8;
 constexpr int kRootIterations = 40;
+// The prompt length whose tokenising and transfer take as long as the rest of the front end.
+constexpr double kFrontEndTokens = 4096;
+// The unit of Knob::first_token_client.
+constexpr double kStreamTokensPerS = 50;
 
 // The x in [low, high] at which a rising function reaches `target`, by the Illinois method.
 template <class Function>
@@ -49,10 +53,13 @@ double cached_tokens_of(const Traffic& traffic) {
   return std::min(traffic.input.mean - 1, traffic.input.mean * traffic.prefix_hit.value_or(traffic.repeated_share));
 }
 
-// The mean decoding sequence has a reply of (1 + variation^2) times the mean, and is half way through it.
+// Long replies run for longer, so the mean running sequence has one of (1 + variation^2) times the mean.
+double running_reply_of(const Traffic& traffic) {
+  return traffic.output.mean * (1 + traffic.output.variation * traffic.output.variation);
+}
+
 StepModel steps_for(const Deployment& deployment, const Traffic& traffic) {
-  const double reply = traffic.output.mean * (1 + traffic.output.variation * traffic.output.variation);
-  return {deployment, traffic.input.mean, traffic.input.mean + reply / 2, cached_tokens_of(traffic),
+  return {deployment, traffic.input.mean, traffic.input.mean + running_reply_of(traffic) / 2, cached_tokens_of(traffic),
           traffic.input.variation};
 }
 
@@ -83,6 +90,10 @@ double Schedule::gap_s_at(double quantile) const {
   return token_s * tokens_per_step * step.total_s / mean_step_s;
 }
 
+double request_front_end_s(const Knobs& knobs, double input_tokens) {
+  return knobs[Knob::first_token_host] * (1 + input_tokens / kFrontEndTokens);
+}
+
 double cache_transfer_bandwidth(const Deployment& deployment) {
   const Fabric fabric = fabric_between(deployment.gpu, deployment.gpus());
   return fabric.kind == Fabric::Kind::network ? std::min(fabric.bandwidth, adapter_bandwidth()) : fabric.bandwidth;
@@ -104,6 +115,8 @@ SteadyStateModel::SteadyStateModel(const Deployment& deployment, const Traffic& 
       chunk_tokens_(limits_.chunk_tokens),
       memory_(fit_memory(deployment, input_, output_)),
       steps_(steps_for(deployment, traffic)) {
+  if (traffic.output.variation > 0 && memory_.fits())
+    memory_.max_running = std::max(1.0, fit_memory(deployment, input_, running_reply_of(traffic)).max_running);
   if (traffic.requests > 0) opening_share_ = std::min(1.0, traffic.concurrency / traffic.requests);
   if (!deployment.prefill) return;
   const Deployment pool = prefill_pool_of(deployment);
@@ -266,8 +279,8 @@ void SteadyStateModel::add_totals(Schedule& schedule, const Knobs& knobs, double
   schedule.token_s = token_time(prefill.total_s, decode.total_s) * delay;
   schedule.token_deviation = accept_deviation_ / std::sqrt(std::max(1.0, later_steps_));
   FirstToken& first = schedule.first_token;
-  first.front_end_s =
-      knobs[Knob::first_token_host] * (1 + input_ / kFrontEndTokens) + knobs[Knob::first_token_client] * running;
+  first.front_end_s = request_front_end_s(knobs, input_) +
+                      knobs[Knob::first_token_client] * running / schedule.token_s / kStreamTokensPerS;
   first.step_wait_s = knobs[Knob::first_token_steps] * schedule.token_s * schedule.tokens_per_step * (1 - 1 / running);
   first.prefill_s = own_prefill_steps * prefill.total_s * delay;
   schedule.service_s = first.prefill_s + later_tokens * schedule.token_s;
@@ -321,7 +334,7 @@ Schedule SteadyStateModel::closed_loop(const Knobs& knobs, double clients, doubl
 Schedule SteadyStateModel::burst(const Knobs& knobs, double requests) const {
   Schedule schedule = closed_loop(knobs, requests, 1);
   FirstToken& first = schedule.first_token;
-  first.front_end_s -= knobs[Knob::first_token_client] * schedule.running;
+  first.front_end_s = request_front_end_s(knobs, input_);
   first.slot_queue_s /= 2;
   const double in_turn_s = knobs[Knob::front_end_request] * requests / ranks_ / 2;
   const double queued_s = first.prompt_queue_s + first.slot_queue_s;

@@ -9,8 +9,8 @@
 
 namespace assay::predict {
 
-// The prompt length whose tokenising and transfer take as long as the rest of the front end.
-inline constexpr double kFrontEndTokens = 4096;
+// HTTP and tokenising, in a front end that has nothing else to do.
+double request_front_end_s(const Knobs& knobs, double input_tokens);
 
 // Where the time to the first token goes.
 struct FirstToken {

@@ -17,7 +17,8 @@ constexpr double kDecodeWaitsPerLayer = 5;
 Knobs ceiling_knobs(double wait_s) {
   Knobs knobs;
   for (const Knob factor : {Knob::matrix, Knob::fp8_matrix, Knob::fp4_matrix, Knob::widened_matrix,
-                            Knob::decode_attention, Knob::prefill_attention, Knob::elementwise, Knob::expert_skew}) {
+                            Knob::decode_attention, Knob::prefill_attention, Knob::fp8_prefill_attention,
+                            Knob::sparse_attention, Knob::elementwise, Knob::expert_skew}) {
     knobs[factor] = 1;
   }
   knobs[Knob::layer_floor] = kKernelsPerLayerFloor * wait_s;

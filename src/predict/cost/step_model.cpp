@@ -19,6 +19,8 @@ constexpr double kSlowFabricLatencyFactor = 3;
 // The GEMM that sets the ceiling keeps the memory this busy, so that much reading is already in its power.
 constexpr double kGemmMemoryUse = 0.22;
 constexpr double kKernelsPerExpertFloor = 8;
+// Latent, sparse and linear attention each take this many times the launching that experts do.
+constexpr double kSpecialAttentionLaunching = 4;
 // Wider groups run a load balancer, whose copies of popular experts keep them about as even as this many ranks.
 constexpr double kMostUnbalancedRanks = 8;
 
@@ -87,8 +89,10 @@ void StepModel::add_attention(StepCost& step, const Knobs& knobs, const StepLoad
   add_work(step, Term::decode_attention, load.decode_attention.bytes, read_factor, load.decode_attention.flop,
            decode_attention_rate_, knobs[Knob::decode_attention] * (decodes_in_fp8_ ? knobs[Knob::fp8_attention] : 1),
            knobs[Knob::ridge]);
-  add_work(step, Term::prefill_attention, 0, 1, load.prefill_attention_flop, attention_rate_,
-           knobs[Knob::prefill_attention], 0);
+  const double prefill_factor = knobs[Knob::prefill_attention] *
+                                (decodes_in_fp8_ ? knobs[Knob::fp8_prefill_attention] : 1) *
+                                (indexer_layers_ > 0 ? knobs[Knob::sparse_attention] : 1);
+  add_work(step, Term::prefill_attention, 0, 1, load.prefill_attention_flop, attention_rate_, prefill_factor, 0);
 }
 
 double StepModel::collectives_s(const Knobs& knobs, const PerToken& tokens) const {
@@ -118,9 +122,11 @@ void StepModel::add_overheads(StepCost& step, const Knobs& knobs, const PerToken
   step.memory_bound_s += step[Term::elementwise];
   step[Term::collectives] = collectives_s(knobs, tokens);
   const double batch = std::clamp(tokens[index_of(model::Rows::all_tokens)], 1.0, 256.0);
+  const double special_floors =
+      latent_layers_ + indexer_layers_ * knobs[Knob::indexer_floor] + recurrent_layers_ * knobs[Knob::recurrence_floor];
   step[Term::launch] = (layer_kernels_ / kKernelsPerLayerFloor * knobs[Knob::layer_floor] +
                         routing_kernels_ / kKernelsPerExpertFloor * knobs[Knob::expert_floor] +
-                        special_attention_layers_ * knobs[Knob::special_attention_floor]) *
+                        special_floors * knobs[Knob::special_attention_floor]) *
                        (1 + knobs[Knob::batch_floor] * std::log2(batch));
   double device_s = std::accumulate(step.terms_s.begin(), step.terms_s.end(), 0.0);
   if (draft_tokens_ > 0) {
@@ -133,7 +139,9 @@ void StepModel::add_overheads(StepCost& step, const Knobs& knobs, const PerToken
   }
   // The host prepares the next step while the GPU runs this one, so only what it takes longer shows. Prefill runs
   // outside CUDA graphs, where the host must also launch every kernel.
-  const double launched_layers = layers_ + knobs[Knob::eager_experts] * (expert_layers_ + special_attention_layers_);
+  const double special_layers = latent_layers_ + indexer_layers_ + recurrent_layers_;
+  const double launched_layers =
+      layers_ + knobs[Knob::eager_experts] * (expert_layers_ + kSpecialAttentionLaunching * special_layers);
   const double host_s = step.sequences * knobs[Knob::host_overlapped] +
                         (step.prompt_tokens > 0 ? launched_layers * knobs[Knob::eager_layer] : 0);
   step[Term::host] = smooth_max(device_s, host_s) - device_s + knobs[Knob::host_step] +

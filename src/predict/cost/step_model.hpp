@@ -144,7 +144,9 @@ class StepModel {
   double layer_kernels_ = 0;
   double routing_kernels_ = 0;
   double expert_layers_ = 0;
-  double special_attention_layers_ = 0;
+  double latent_layers_ = 0;
+  double indexer_layers_ = 0;
+  double recurrent_layers_ = 0;
   double visit_chance_ = 0;
   double experts_per_rank_ = 0;
   double cache_streams_per_sequence_ = 0;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "predict/cost/engine.hpp"
 #include "predict/cost/step_model.hpp"
 
 namespace assay::predict {
@@ -9,8 +10,8 @@ namespace {
 
 // Choosing experts is followed by counting and sorting their tokens.
 constexpr double kKernelsToChooseExperts = 3;
-// A sparse layer's indexer scores the keys and then ranks them.
-constexpr double kFloorsPerIndexer = 2;
+// Shared experts run on a second stream beside the routed ones, which hides most of their kernels' floors.
+constexpr double kSharedExpertFloorShare = 0.3;
 
 // Their launches are in Knob::special_attention_floor.
 bool is_special_attention(model::Role role) {
@@ -81,7 +82,12 @@ void StepModel::count_operations(const Deployment& deployment, model::Lowering& 
     }
     count_kernels(operation);
   }
-  for (Gemms& gemms : gemms_) gemms.narrowness /= gemms.flop_per_token;
+  const Engine& engine = find_engine(deployment.engine);
+  for (Gemms& gemms : gemms_) {
+    gemms.narrowness /= gemms.flop_per_token;
+    if (gemms.arithmetic_bits < 16) gemms.rate.sustained /= engine.narrow_gemm_time;
+  }
+  for (double& bytes : elementwise_bytes_) bytes *= engine.activation_traffic;
 }
 
 void StepModel::count_gemm(const Deployment& deployment, const model::Operation& operation,
@@ -105,7 +111,7 @@ void StepModel::count_gemm(const Deployment& deployment, const model::Operation&
   // A norm quantises its own output, but those of attention and of an activation take a kernel each.
   if (bits == 16 || operation.group < 0) return;
   const bool is_expert = is_routed || operation.part == model::Part::shared_experts;
-  if (is_expert) routing_kernels_ += operation.repeats;
+  if (is_expert) routing_kernels_ += operation.repeats * (is_routed ? 1 : kSharedExpertFloorShare);
   if (!is_expert && (operation.role == model::Role::output || operation.role == model::Role::down))
     layer_kernels_ += operation.repeats;
 }
@@ -135,17 +141,17 @@ void StepModel::count_kernels(const model::Operation& operation) {
   const double repeats = operation.repeats;
   if (operation.role == attend) {
     cache_streams_per_sequence_ = std::max<double>(cache_streams_per_sequence_, attention ? attention->kv_heads : 1);
-    if (attention != nullptr && attention->is_latent) special_attention_layers_ += repeats;
+    if (attention != nullptr && attention->is_latent) latent_layers_ += repeats;
   }
-  if (operation.role == recur) special_attention_layers_ += repeats;
-  if (operation.role == index_scores) special_attention_layers_ += kFloorsPerIndexer * repeats;
+  if (operation.role == recur) recurrent_layers_ += repeats;
+  if (operation.role == index_scores) indexer_layers_ += repeats;
 
   if (operation.role == choose_experts) {
     expert_layers_ += repeats;
     routing_kernels_ += kKernelsToChooseExperts * repeats;
   } else if (operation.role == router || operation.role == dispatch || operation.role == combine ||
              operation.part == model::Part::shared_experts) {
-    routing_kernels_ += repeats;
+    routing_kernels_ += repeats * (operation.part == model::Part::shared_experts ? kSharedExpertFloorShare : 1);
   } else if (!is_special_attention(operation.role)) {
     layer_kernels_ += repeats;
   }

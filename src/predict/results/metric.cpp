@@ -45,6 +45,12 @@ double fitted_quantile(const Schedule& schedule, const Knobs& knobs, Metric metr
          knobs[Knob::residual_factor];
 }
 
+double fitted_clients_rate(const Schedule& schedule, const Knobs& knobs, double output_tokens) {
+  const double later_s = (output_tokens - 1) * schedule.token_s;
+  return schedule.tokens_per_s * (schedule.first_token.total_s() + later_s) /
+         (fitted_first_token_s(schedule.first_token, knobs) + later_s * knobs[Knob::residual_factor]);
+}
+
 double roofline_of(const Schedule& schedule, Metric metric, Statistic statistic) {
   if (!is_time(metric)) return schedule.roofline_tokens_per_s;
   if (metric == Metric::ttft_s) return schedule.roofline_prefill_s;

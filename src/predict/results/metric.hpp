@@ -24,6 +24,9 @@ double fitted_figure(const Schedule& schedule, const Knobs& knobs, Metric metric
                      Statistic statistic = Statistic::mean);
 double fitted_quantile(const Schedule& schedule, const Knobs& knobs, Metric metric, double quantile);
 
+// The throughput of a fixed number of clients, which Little's law ties to their two fitted times.
+double fitted_clients_rate(const Schedule& schedule, const Knobs& knobs, double output_tokens);
+
 // The figure that it cannot beat.
 double roofline_of(const Schedule& schedule, Metric metric, Statistic statistic = Statistic::mean);
 

@@ -34,6 +34,7 @@ std::vector<NamedWorkload> read_mlperf_workloads() {
                          .scenario = text("scenario"),
                          .workload = {.input_tokens = number("input_tokens").value(),
                                       .output_tokens = number("output_tokens").value(),
+                                      .output_variation = number("output_variation").value_or(0),
                                       .ttft_limit_s = number("ttft_limit_s"),
                                       .tpot_limit_s = number("tpot_limit_s"),
                                       .draft_tokens = static_cast<std::int32_t>(number("draft_tokens").value_or(0)),
@@ -110,8 +111,9 @@ std::vector<MlperfCandidate> mlperf_candidates(const MlperfCase& system) {
   Deployment deployment = system.deployment;
   deployment.speculation = {system.workload.draft_tokens, usual_accept_length(system.workload.draft_tokens)};
   const auto add_if_it_fits = [&] {
-    const SteadyStateModel steady_state(
-        deployment, {.input = {system.workload.input_tokens}, .output = {system.workload.output_tokens}});
+    const SteadyStateModel steady_state(deployment,
+                                        {.input = {system.workload.input_tokens},
+                                         .output = {system.workload.output_tokens, system.workload.output_variation}});
     if (steady_state.memory().fits())
       candidates.push_back({deployment.layout, steady_state, deployment.prefill.has_value()});
   };
@@ -127,6 +129,10 @@ std::vector<MlperfCandidate> mlperf_candidates(const MlperfCase& system) {
     deployment.prefill->replicas = kAmpleWorkers;
     add_if_it_fits();
   }
+  // The results of PCIe cards are those of tensor parallelism, though a pipeline would be faster.
+  const auto is_pipeline = [](const MlperfCandidate& candidate) { return candidate.layout.pp > 1; };
+  if (fabric_between(deployment.gpu, 4).kind == Fabric::Kind::pcie && !std::ranges::all_of(candidates, is_pipeline))
+    std::erase_if(candidates, is_pipeline);
   return candidates;
 }
 

@@ -13,6 +13,7 @@ namespace assay::predict {
 struct MlperfWorkload {
   double input_tokens = 0;
   double output_tokens = 0;
+  double output_variation = 0;
   std::optional<double> ttft_limit_s;  // At the 99th percentile. Offline has neither.
   std::optional<double> tpot_limit_s;
   std::int32_t draft_tokens = 0;       // Where the rules allow speculation.

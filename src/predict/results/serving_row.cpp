@@ -36,7 +36,7 @@ double software_year(const RowReader& row, const Deployment& deployment) {
   return run.value_or(habits_of(row.text("source_set"), deployment.engine).year.value_or(current_year()));
 }
 
-// The whole number after the first of these flags that the row's note or command has. The note overrides.
+// The number after the first of these flags that the row's note or command has. The note overrides.
 std::optional<double> flag_value(const RowReader& row, std::initializer_list<std::string_view> flags) {
   for (const char* column : {"note", "command"}) {
     const std::string text = replace_all(row.text(column), "_", "-");
@@ -45,8 +45,8 @@ std::optional<double> flag_value(const RowReader& row, std::initializer_list<std
       const std::size_t start =
           place == std::string::npos ? place : text.find_first_not_of(" =:\"", place + flag.size());
       if (start == std::string::npos) continue;
-      if (const auto count = parse_integer(text.substr(start, text.find_first_not_of("0123456789", start) - start)))
-        return *count;
+      if (const auto value = parse_number(text.substr(start, text.find_first_not_of("0123456789.", start) - start)))
+        return value;
     }
   }
   return std::nullopt;
@@ -60,7 +60,13 @@ Layout layout_of_row(const RowReader& row, const model::LlmShape& model, const s
   layout.attention_dp = model.is_moe() && row.flag(prefix + "attention_dp");
   const std::optional<std::int64_t> dp = row.count(prefix + "dp", kMaxReplicas);
   if (!workers && !row.flag(prefix + "attention_dp")) workers = dp;
-  const std::int64_t unstated_tp = std::max<std::int64_t>(1, gpus.value_or(1) / layout.pp / workers.value_or(1));
+  std::int64_t unstated_tp = std::max<std::int64_t>(1, gpus.value_or(1) / layout.pp / workers.value_or(1));
+  // A server takes one GPU unless its command asks for more.
+  const std::string& command = row.text("command");
+  if (prefix.empty() && contains(command, "serve") && !contains(command, "bench")) {
+    const auto asked = flag_value(row, {"-tp-size", "-tp", "--tensor-parallel-size"});
+    unstated_tp = std::llround(std::clamp<double>(asked.value_or(1), 1, kMaxParallelDegree));
+  }
   layout.tp = row.count(prefix + "tp", kMaxParallelDegree).value_or(unstated_tp);
   layout.ep = model.is_moe() ? row.count(prefix + "ep", kMaxParallelDegree).value_or(1) : 1;
   if (layout.attention_dp && dp && *dp != layout.tp) {
@@ -77,7 +83,7 @@ Layout layout_of_row(const RowReader& row, const model::LlmShape& model, const s
   if (layout.attention_dp && layout.ep == 1 && layout.tp > kMostExpertSlices) layout.ep = layout.tp;
   const std::int64_t group = layout.tp * layout.pp;
   // A row that gives its server's command is of that one server, whatever else its machine holds.
-  if (!workers && !row.text("command").empty() && gpus.value_or(0) > group) gpus = group;
+  if (!workers && !command.empty() && gpus.value_or(0) > group) gpus = group;
   if (gpus.value_or(group) % group != 0 || (gpus && workers && *gpus != *workers * group)) {
     row.reject(fmt::format("{} GPUs cannot hold whole replicas of tp {} x pp {}", *gpus, layout.tp, layout.pp),
                "Correct gpus, tp or pp");
@@ -152,6 +158,7 @@ Deployment deployment_of_row(RowReader& row) {
     deployment.max_sequences = std::ceil(*total / deployment.layout.attention_ranks());
   deployment.chunk_tokens = row.number("max_num_batched_tokens", 16, kMaxRequestTokens);
   if (!deployment.chunk_tokens) deployment.chunk_tokens = flag_value(row, {"--max-num-batched-tokens"});
+  deployment.memory_share = flag_value(row, {"--gpu-memory-utilization"});
   return deployment;
 }
 
@@ -178,7 +185,8 @@ void read_lengths(const RowReader& row, const SourceHabits& habits, Traffic& tra
 
 Traffic traffic_of_row(const RowReader& row) {
   const auto concurrency = row.number("concurrency", 1, kMaxConcurrency);
-  const auto rate = row.number("request_rate", 1e-6, kMaxConcurrency);
+  auto rate = row.number("request_rate", 1e-6, kMaxConcurrency);
+  if (rate && row.text("note").starts_with("Rate ")) rate = flag_value(row, {"Rate"}).value_or(*rate);
   Traffic traffic{.load = concurrency ? Load::closed_loop : (rate ? Load::request_rate : Load::max_throughput),
                   .concurrency = concurrency.value_or(0),
                   .requests_per_s = rate.value_or(0),

@@ -121,9 +121,8 @@ class ModelledPool {
 // What the fit finds first tokens to take beyond their steps is spent here too.
 schedule::FrontEnd front_end_of(const Knobs& knobs, const Traffic& traffic, const Schedule& steady, double ranks) {
   // It also streams every running request's tokens. In a burst none runs yet, and requests queue for it in turn.
-  const double streams = traffic.load == Load::burst ? 0 : steady.running;
-  const double host_s = knobs[Knob::first_token_host] * (1 + traffic.input.mean / kFrontEndTokens) +
-                        knobs[Knob::first_token_client] * streams;
+  const double host_s =
+      traffic.load == Load::burst ? request_front_end_s(knobs, traffic.input.mean) : steady.first_token.front_end_s;
   const double unexplained_s =
       (knobs[Knob::first_token_factor] - 1) * (host_s + steady.first_token.prefill_s + steady.first_token.step_wait_s);
   return {.latency_s = std::max(0.0, host_s + unexplained_s) * knobs[Knob::residual_factor],
