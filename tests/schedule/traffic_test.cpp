@@ -85,12 +85,14 @@ TEST(Traces, MooncakeKeepsTheIdsOfWholeBlocks) {
 }
 
 TEST(Traces, TimesSince1970AreReadInTheirOwnUnit) {
-  for (const std::string zeros : {"", "000", "000000", "000000000"}) {
-    const std::string csv = "timestamp,input_tokens,output_tokens\n1700000000" + zeros + ",1,1\n1700000007" + zeros;
-    EXPECT_NEAR(parse_trace(csv + ",1,1\n", "t").duration_s(), 7, 1e-6) << zeros;
-    const std::string rest = zeros + R"(, "input_length": "1", "output_length": 1})";
-    const std::string json = R"({"timestamp": 1700000000)" + rest + "\n" + R"({"timestamp": 1700000007)" + rest;
-    EXPECT_NEAR(parse_trace(json, "t").duration_s(), 7, 1e-6) << zeros;
+  for (const char* zeros : {"", "000", "000000", "000000000"}) {
+    const std::string csv =
+        fmt::format("timestamp,input_tokens,output_tokens\n1700000000{0},1,1\n1700000007{0},1,1\n", zeros);
+    EXPECT_NEAR(parse_trace(csv, "t").duration_s(), 7, 1e-6) << zeros;
+    const auto line = [&](int second) {
+      return fmt::format(R"({{"timestamp": 170000000{}{}, "input_length": "1", "output_length": 1}})", second, zeros);
+    };
+    EXPECT_NEAR(parse_trace(fmt::format("{}\n{}", line(0), line(7)), "t").duration_s(), 7, 1e-6) << zeros;
   }
 }
 
