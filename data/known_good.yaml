@@ -17,31 +17,38 @@ gpus:
       - {id: memory.l2, value: 7936 GB/s}
       - {id: memory.h2d, host_memory: pinned, value: 43.8 GB/s, advisory: true}
       - {id: memory.d2h, host_memory: pinned, value: 48.0 GB/s, advisory: true}
-      - {id: vector.fp32, value: 65.3 TFLOP/s}
+      - {id: vector.fp32, value: 65.1 TFLOP/s}
       - {id: vector.fp64, value: 33.0 TFLOP/s}
       - {id: vector.fp16, value: 130.6 TFLOP/s}
       - {id: vector.int32, value: 33.2 TOP/s}
-      - {id: load.clock, instruction: wgmma, value: 1589 MHz}
-      - {id: tensor.bf16, timing: burst, sparsity: dense, value: 915 TFLOP/s}
+      - {id: load.clock, instruction: wgmma, value: 1530 MHz}
+      - {id: tensor.bf16, timing: burst, sparsity: dense, value: 908 TFLOP/s}
       - {id: tensor.bf16, timing: sustained, sparsity: dense, value: 848 TFLOP/s}
       - {id: tensor.bf16, timing: burst, sparsity: sparse, value: 1641 TFLOP/s}
-      - {id: tensor.fp16, timing: burst, sparsity: dense, value: 880 TFLOP/s}
-      - {id: tensor.fp16, timing: burst, sparsity: sparse, value: 1578 TFLOP/s}
-      - {id: tensor.tf32, timing: burst, sparsity: dense, value: 479 TFLOP/s}
+      - {id: tensor.fp16, timing: burst, sparsity: dense, value: 865 TFLOP/s}
+      - {id: tensor.fp16, timing: sustained, sparsity: dense, value: 819 TFLOP/s}
+      - {id: tensor.fp16, timing: burst, sparsity: sparse, value: 1569 TFLOP/s}
+      - {id: tensor.tf32, timing: burst, sparsity: dense, value: 477 TFLOP/s}
+      - {id: tensor.tf32, timing: sustained, sparsity: dense, value: 451 TFLOP/s}
       - {id: tensor.tf32, timing: burst, sparsity: sparse, value: 914 TFLOP/s}
-      - {id: tensor.fp8, timing: burst, sparsity: dense, value: 1761 TFLOP/s}
+      - {id: tensor.fp8, timing: burst, sparsity: dense, value: 1758 TFLOP/s}
       - {id: tensor.fp8, timing: sustained, sparsity: dense, value: 1648 TFLOP/s}
       - {id: tensor.fp8, timing: burst, sparsity: sparse, value: 3086 TFLOP/s}
       - {id: tensor.int8, timing: burst, sparsity: dense, value: 1923 TOP/s}
+      - {id: tensor.int8, timing: sustained, sparsity: dense, value: 1873 TOP/s}
       - {id: tensor.int8, timing: burst, sparsity: sparse, value: 3430 TOP/s}
       - {id: gemm.bf16, timing: burst, value: 806 TFLOP/s}
-      - {id: gemm.bf16, timing: sustained, value: 711 TFLOP/s}
+      - {id: gemm.bf16, timing: sustained, value: 706 TFLOP/s}
       - {id: gemm.fp16, timing: burst, value: 775 TFLOP/s}
+      - {id: gemm.fp16, timing: sustained, value: 685 TFLOP/s}
       - {id: gemm.tf32, timing: burst, value: 424 TFLOP/s}
+      - {id: gemm.tf32, timing: sustained, value: 373 TFLOP/s}
       - {id: gemm.fp8, timing: burst, value: 1574 TFLOP/s}
-      - {id: gemm.fp8, timing: sustained, value: 1371 TFLOP/s}
+      - {id: gemm.fp8, timing: sustained, value: 1365 TFLOP/s}
       - {id: gemm.fp8_e5m2, timing: burst, value: 1650 TFLOP/s}
+      - {id: gemm.fp8_e5m2, timing: sustained, value: 1380 TFLOP/s}
       - {id: gemm.int8, timing: burst, value: 1679 TOP/s}
+      - {id: gemm.int8, timing: sustained, value: 1411 TOP/s}
 
   h200_sxm:
     source: >-
@@ -56,31 +63,38 @@ gpus:
       - {id: memory.l2, value: 9406 GB/s}
       - {id: memory.h2d, host_memory: pinned, value: 43.8 GB/s, advisory: true}
       - {id: memory.d2h, host_memory: pinned, value: 48.0 GB/s, advisory: true}
-      - {id: vector.fp32, value: 65.3 TFLOP/s}
+      - {id: vector.fp32, value: 65.1 TFLOP/s}
       - {id: vector.fp64, value: 33.0 TFLOP/s}
       - {id: vector.fp16, value: 130.6 TFLOP/s}
       - {id: vector.int32, value: 33.2 TOP/s}
-      - {id: load.clock, instruction: wgmma, value: 1589 MHz}
-      - {id: tensor.bf16, timing: burst, sparsity: dense, value: 915 TFLOP/s}
+      - {id: load.clock, instruction: wgmma, value: 1530 MHz}
+      - {id: tensor.bf16, timing: burst, sparsity: dense, value: 908 TFLOP/s}
       - {id: tensor.bf16, timing: sustained, sparsity: dense, value: 848 TFLOP/s}
       - {id: tensor.bf16, timing: burst, sparsity: sparse, value: 1641 TFLOP/s}
-      - {id: tensor.fp16, timing: burst, sparsity: dense, value: 880 TFLOP/s}
-      - {id: tensor.fp16, timing: burst, sparsity: sparse, value: 1578 TFLOP/s}
-      - {id: tensor.tf32, timing: burst, sparsity: dense, value: 479 TFLOP/s}
+      - {id: tensor.fp16, timing: burst, sparsity: dense, value: 865 TFLOP/s}
+      - {id: tensor.fp16, timing: sustained, sparsity: dense, value: 819 TFLOP/s}
+      - {id: tensor.fp16, timing: burst, sparsity: sparse, value: 1569 TFLOP/s}
+      - {id: tensor.tf32, timing: burst, sparsity: dense, value: 477 TFLOP/s}
+      - {id: tensor.tf32, timing: sustained, sparsity: dense, value: 451 TFLOP/s}
       - {id: tensor.tf32, timing: burst, sparsity: sparse, value: 914 TFLOP/s}
-      - {id: tensor.fp8, timing: burst, sparsity: dense, value: 1761 TFLOP/s}
+      - {id: tensor.fp8, timing: burst, sparsity: dense, value: 1758 TFLOP/s}
       - {id: tensor.fp8, timing: sustained, sparsity: dense, value: 1648 TFLOP/s}
       - {id: tensor.fp8, timing: burst, sparsity: sparse, value: 3086 TFLOP/s}
       - {id: tensor.int8, timing: burst, sparsity: dense, value: 1923 TOP/s}
+      - {id: tensor.int8, timing: sustained, sparsity: dense, value: 1873 TOP/s}
       - {id: tensor.int8, timing: burst, sparsity: sparse, value: 3430 TOP/s}
       - {id: gemm.bf16, timing: burst, value: 806 TFLOP/s}
-      - {id: gemm.bf16, timing: sustained, value: 711 TFLOP/s}
+      - {id: gemm.bf16, timing: sustained, value: 706 TFLOP/s}
       - {id: gemm.fp16, timing: burst, value: 775 TFLOP/s}
+      - {id: gemm.fp16, timing: sustained, value: 685 TFLOP/s}
       - {id: gemm.tf32, timing: burst, value: 424 TFLOP/s}
+      - {id: gemm.tf32, timing: sustained, value: 373 TFLOP/s}
       - {id: gemm.fp8, timing: burst, value: 1574 TFLOP/s}
-      - {id: gemm.fp8, timing: sustained, value: 1371 TFLOP/s}
+      - {id: gemm.fp8, timing: sustained, value: 1365 TFLOP/s}
       - {id: gemm.fp8_e5m2, timing: burst, value: 1650 TFLOP/s}
+      - {id: gemm.fp8_e5m2, timing: sustained, value: 1380 TFLOP/s}
       - {id: gemm.int8, timing: burst, value: 1679 TOP/s}
+      - {id: gemm.int8, timing: sustained, value: 1411 TOP/s}
 
   gb10:
     source: >-

@@ -299,6 +299,8 @@ def print_ratios(run: Path, only: list[str]) -> None:
         peer = PEERS[record["id"]](record) if record["id"] in PEERS else None
         torch.cuda.empty_cache()
         if peer is not None:
+            # The driver erases what was freed, which takes bandwidth from the next peer.
+            time.sleep(0.5)
             ratio = peer / record["value"] if record["unit"] == "s" else record["value"] / peer
             work = " ".join([record["id"], *(f"{key}={value}" for key, value in record["conditions"].items())])
             print(
