@@ -66,19 +66,21 @@ catches_injected_faults() {
   return 1
 }
 
-passes_unit_tests() {
-  local log=$folder/unit$1.log
-  GTEST_TOTAL_SHARDS=$unit_shards GTEST_SHARD_INDEX=$1 "$(dirname "$assay")/test_engine" --gtest_filter='*OnGpu*' >"$log" 2>&1 &&
-    ! grep -q SKIPPED "$log" && return
+# usage: engine_tests_pass LOG FILTER LAUNCHER... A test that skipped has shown nothing.
+engine_tests_pass() {
+  local log=$folder/$1.log
+  "${@:3}" "$(dirname "$assay")/test_engine" --gtest_filter="$2" >"$log" 2>&1 && ! grep -q SKIPPED "$log" && return
   grep -B 8 -E 'FAILED|SKIPPED' "$log" | head -n 40
-  tail -n 5 "$log"
+  tail -n 20 "$log"
   return 1
 }
 
+passes_unit_tests() {
+  engine_tests_pass "unit$1" '*OnGpu*' env GTEST_TOTAL_SHARDS=$unit_shards GTEST_SHARD_INDEX="$1"
+}
+
 fast_path_is_clean() {
-  compute-sanitizer --error-exitcode 1 "$(dirname "$assay")/test_engine" --gtest_filter='FastPathOnGpu.Fp8*:FastPathOnGpu.Every*' >"$folder/fast.log" 2>&1 && return
-  tail -n 20 "$folder/fast.log"
-  return 1
+  engine_tests_pass fast 'FastPathOnGpu.Fp8*:FastPathOnGpu.Every*' compute-sanitizer --error-exitcode 1
 }
 
 matches() {
