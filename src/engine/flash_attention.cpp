@@ -35,7 +35,8 @@ bool FlashPlan::suits(const KernelCache& kernel_cache, const Batch& batch, const
                                                   shape.expanded_value_dim == kernels::kFlashHeadDim
                                             : shape.head_dim == kernels::kFlashHeadDim;
   if (!kernel_cache.uses_hopper() || !has_kernel || tokens_in(batch) == std::ssize(batch)) return false;
-  return flash_pages(batch, shape).seen.size() * unpacked_page_bytes(shape) <= kMostUnpackedBytes;
+  const std::size_t page_bytes = unpacked_page_bytes(shape);
+  return page_bytes == 0 || flash_pages(batch, shape).seen.size() * page_bytes <= kMostUnpackedBytes;
 }
 
 FlashPlan::FlashPlan(KernelCache& kernel_cache, const Batch& batch, const AttentionShape& shape,
