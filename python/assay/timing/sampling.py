@@ -47,9 +47,9 @@ class Samples:
         return 1.4826 * statistics.median(abs(each - middle) for each in self.seconds) / self.time_s
 
 
-def event() -> torch.cuda.Event:
+def event(stream: torch.cuda.Stream | None = None) -> torch.cuda.Event:
     made = torch.cuda.Event(enable_timing=True)
-    made.record()
+    made.record(stream)
     return made
 
 

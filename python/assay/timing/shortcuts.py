@@ -1,22 +1,24 @@
 """Refuses a call whose output is right, but which does less work while it is timed than it would in use."""
 
+import ctypes
 import math
-import time
 from collections.abc import Callable
 
 import torch
 
 from assay.results import Refused
-from assay.timing.batch import Batch
+from assay.timing.batch import Batch, capture_stream, driver
 from assay.timing.checks import OTHER_STREAM_REMEDY
-from assay.timing.sampling import time_once
+from assay.timing.sampling import event, time_once
 from assay.timing.tensors import Arguments
 
 ROUNDS = 8
 SLOWER = 1.2
 EVENT_JITTER_S = 3e-6
-HOST_JITTER_S = 50e-6
+STREAM_JITTER_S = 15e-6
 PLAIN_LAUNCH_GAP_S = 3e-6
+# About 5 ms, in which the host queues the whole call.
+HOLD_CYCLES = 10_000_000
 
 
 def always_slower(time_pair: Callable[[int], tuple[float, float]], slack_s: float) -> tuple[float, float] | None:
@@ -38,18 +40,39 @@ def refuse_thinner_calls(nodes: int, calls: int, nodes_of_one: int) -> None:
         )
 
 
+def time_after_return(batch: Batch) -> float:
+    """How long any stream stays busy once a plain launch has returned. A graph is timed from its start."""
+    start, stop, joined = event(), event(), event()
+    # An idle stream of our own, so that an event on it marks the moment when it is recorded.
+    watch = capture_stream(batch.copies[0].device)
+    context = ctypes.c_void_p()
+    driver().cuCtxGetCurrent(ctypes.byref(context))
+    # Drivers before 555 cannot hold every stream, so there work can end unseen while the host is still in the call.
+    can_hold = hasattr(driver(), "cuCtxWaitEvent")
+    torch.cuda.synchronize()
+    if can_hold:
+        with torch.cuda.stream(watch):
+            torch.cuda._sleep(HOLD_CYCLES)
+    start.record(watch)
+    if can_hold:
+        driver().cuCtxWaitEvent(context, ctypes.c_void_p(start.cuda_event))
+    batch.launch()
+    if not batch.graph:
+        start = event(watch)
+    if can_hold:
+        driver().cuCtxRecordEvent(context, ctypes.c_void_p(joined.cuda_event))
+        watch.wait_event(joined)
+    else:
+        torch.cuda.synchronize()
+    stop.record(watch)
+    torch.cuda.synchronize()
+    return float(start.elapsed_time(stop)) * 1e-3
+
+
 def refuse_work_outside_graph(plain: Batch, graphed: Batch) -> None:
     """Once a plain call has returned, the GPU cannot have more left to do than the whole graph takes."""
-
-    def wait_s(batch: Batch) -> float:
-        torch.cuda.synchronize()
-        started_s = time.perf_counter()
-        batch.launch()
-        returned_s = time.perf_counter()
-        torch.cuda.synchronize()
-        return time.perf_counter() - (started_s if batch.graph else returned_s)
-
-    if always_slower(lambda _: (wait_s(plain), wait_s(graphed)), HOST_JITTER_S + graphed.nodes * PLAIN_LAUNCH_GAP_S):
+    slack_s = STREAM_JITTER_S + graphed.nodes * PLAIN_LAUNCH_GAP_S
+    if always_slower(lambda _: (time_after_return(plain), time_after_return(graphed)), slack_s):
         raise Refused("other_stream", f"a plain call does more on the GPU than is timed. {OTHER_STREAM_REMEDY}")
 
 
