@@ -6,6 +6,7 @@ usage: compare_transformers.py ASSAY
 Each side reads the same config.json. The synthetic weights are made again here from their definition, and Transformers
 runs them in FP32. For one model, assay reads a GGUF file of Q4_K and Q6_K blocks, and Transformers their values.
 What is compared is the sample of the logits after a prompt that `assay measure generation` records.
+Where two experts all but tie for a token, rounding decides. Transformers may take the other one at a few such ties.
 """
 
 import json
@@ -18,6 +19,7 @@ from typing import Any
 import torch
 from compare_layer import TENSORS, derive_key, indices, scramble
 from quantised_model import write_model
+from routing_ties import errors_as_ties_are_turned
 from safetensors.torch import save_file
 from torch import Tensor
 from transformers import AutoModelForCausalLM
@@ -25,7 +27,8 @@ from transformers import AutoModelForCausalLM
 Config = dict[str, Any]
 
 PROMPT_TOKENS = 200
-TOLERANCE = 0.03
+TOLERANCE = 0.02
+MOST_TURNED_TIES = 6
 SMALL = {
     "num_hidden_layers": 3,
     "hidden_size": 512,
@@ -168,14 +171,6 @@ def prompt_token(index: int, vocabulary: int) -> int:
     return (bits ^ bits >> 31) % vocabulary
 
 
-def expected_logits(config: Config, folder: Path) -> Tensor:
-    model = AutoModelForCausalLM.from_pretrained(folder, attn_implementation="eager").float()
-    prompt = torch.tensor([[prompt_token(index, config["vocab_size"]) for index in range(PROMPT_TOKENS)]])
-    with torch.no_grad():
-        logits: Tensor = model(prompt).logits[0, -1]
-    return logits
-
-
 def start_assay(assay: str, name: str, config: Config, folder: Path) -> subprocess.Popen[bytes]:
     folder.mkdir()
     (folder / "config.json").write_text(json.dumps(config))
@@ -193,10 +188,19 @@ def start_assay(assay: str, name: str, config: Config, folder: Path) -> subproce
 def agrees(name: str, config: Config, folder: Path) -> bool:
     lines = map(json.loads, (folder / "run.jsonl").read_text().splitlines())
     sample = next(line["detail"]["logits_sample"] for line in lines if "logits_sample" in line.get("detail", {}))
-    expected = expected_logits(config, folder)[: len(sample)]
-    error = float((torch.tensor(sample) - expected).norm() / expected.norm())
-    print(f"{name}: error {error:.4f}, tolerance {TOLERANCE}: {'pass' if error <= TOLERANCE else 'FAIL'}", flush=True)
-    return error <= TOLERANCE
+    model = AutoModelForCausalLM.from_pretrained(folder, attn_implementation="eager").float()
+    prompt = torch.tensor([[prompt_token(index, config["vocab_size"]) for index in range(PROMPT_TOKENS)]])
+
+    def error() -> float:
+        with torch.no_grad():
+            expected = model(prompt, logits_to_keep=1).logits[0, -1, : len(sample)]
+        return float((torch.tensor(sample) - expected).norm() / expected.norm())
+
+    errors = errors_as_ties_are_turned(error, TOLERANCE, MOST_TURNED_TIES)
+    turned = "".join(f", then {each:.4f} with a routing tie turned" for each in errors[1:])
+    is_close = errors[-1] <= TOLERANCE
+    print(f"{name}: error {errors[0]:.4f}{turned}; tolerance {TOLERANCE}: {'pass' if is_close else 'FAIL'}", flush=True)
+    return is_close
 
 
 def main(arguments: list[str]) -> int:
