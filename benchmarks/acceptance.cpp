@@ -18,7 +18,7 @@
 #include "core/text.hpp"
 #include "record/run.hpp"
 #include "record/run_writer.hpp"
-#include "run/cluster/burn_log.hpp"
+#include "run/burn/burn_log.hpp"
 
 namespace {
 

@@ -82,8 +82,7 @@ Expectations expect_of_arithmetic(const record::Record& record, const MeasuredGp
     return is_hopper && share ? Expectations{per_clock(0.65 * *share, {0.85, 0.65})} : Expectations();
   if (record.id.group() != record::Group::tensor) return {};
   // How near assay's tcgen05 loops come to the peak has not been seen.
-  if (gpu.inventory.compute_capability.starts_with("10.") || gpu.inventory.compute_capability.starts_with("11."))
-    return {per_clock(share.value_or(1), {0.5, 0})};
+  if (gpu.inventory.has_tcgen05()) return {per_clock(share.value_or(1), {0.5, 0})};
   if (share) return {per_clock(*share, {0.85, 0.65})};
   // With no datasheet, a rate just under the whole, a half or a quarter is taken to be the product's own.
   const double next_above = std::exp2(std::ceil(std::log2(*record.value / limit / 1.02)));

@@ -65,6 +65,9 @@ struct Device {
   EccState ecc;
   RowRemaps row_remaps;
   Json unknown;
+
+  // The tensor cores of datacentre Blackwell.
+  bool has_tcgen05() const { return compute_capability.starts_with("10.") || compute_capability.starts_with("11."); }
 };
 
 struct Build {

@@ -24,9 +24,7 @@ TEST(Generation, ArrivalsAreThoseOfTheFirstHalfMinuteUnlessCounted) {
   const test::TempDir folder;
   const std::string trace =
       folder.write("trace.csv", "Timestamp,Request tokens,Response tokens\n0,10,1\n20,20,2\n40,30,3\n60,40,4\n");
-  const auto count = [](const Arrivals& arrivals) {
-    return requests_of(arrivals_from_json(to_json(arrivals)), 1, 2).requests.size();
-  };
+  const auto count = [](const run::Arrivals& arrivals) { return requests_of(arrivals, 1, 2).requests.size(); };
   EXPECT_EQ(count({.trace = trace}), 2U);
   EXPECT_EQ(count({.requests_per_s = 1, .trace = trace}), 4U);
   EXPECT_EQ(count({.trace = trace, .requests = 3}), 3U);

@@ -5,10 +5,10 @@
 
 #include "core/file.hpp"
 #include "record/run.hpp"
+#include "run/burn/burn_log.hpp"
+#include "run/burn/pacing.hpp"
 #include "run/cluster/board.hpp"
-#include "run/cluster/burn_log.hpp"
 #include "run/cluster/low_mfu.hpp"
-#include "run/cluster/pacing.hpp"
 #include "run/cluster/slow_links.hpp"
 #include "run/cluster/steps.hpp"
 #include "support/paths.hpp"
@@ -62,7 +62,17 @@ TEST(Ranks, PeerCopiesKeepToTheGpusThatWereChosen) {
   std::vector<Rank> ranks = ranks_of(2, 1, 2);
   ranks[1].device.index = 5;
   const Step step = peer_steps(ranks).at(0);
-  EXPECT_EQ(assign(step, step.groups[0], ranks[0], ranks).settings["gpu_indexes"], Json::array({0, 5}));
+  const Assignment received = assignment_from_json(to_json(assign(step, step.groups[0], ranks[0], ranks)));
+  EXPECT_THAT(received.host_gpus, testing::ElementsAre(testing::Field(&record::Device::index, 0),
+                                                       testing::Field(&record::Device::index, 5)));
+}
+
+TEST(Ranks, AWorkerIsToldEverySetting) {
+  const Generation generation{
+      "llama", {ModelSource::Kind::plan, "plan.yaml"}, "fp8", "fp8", 4, 2, 4, 1.5, true, 100, 10, {1, 8}, 1e15};
+  for (const StepSettings& settings :
+       {StepSettings{}, {{8, 64}, true, {"mlx5_0"}, generation, Arrivals{2.5, "trace.csv", 7}, 60, "hang"}})
+    EXPECT_EQ(step_settings_from_json(parse_json(dump_json(to_json(settings)), {})), settings);
 }
 
 // What a job of these nodes would record by rail, if a pair of ranks gave `rate`.

@@ -64,7 +64,7 @@ class Agenda {
   GenerationRequest plan_request() const {
     const accept::Workload& workload = plan_.workload.value();
     return {.model = workload.model,
-            .source = {{"plan", plan_name_}},
+            .source = {run::ModelSource::Kind::plan, plan_name_},
             .dtype = workload.dtype ? std::string(workload.dtype->name) : "bf16",
             .gpus = plan_.cluster.gpus(),
             .input_tokens = workload.input_tokens,
@@ -80,7 +80,7 @@ class Agenda {
 
   void add_burn(const accept::Need& need) {
     if (!burn_.empty()) return;
-    Json workload;
+    std::optional<run::Generation> workload;
     if (need.conditions[record::condition::kLoad] == "generation") {
       if (!plan_.workload || !can_run(plan_request())) return;
       workload = workload_of(plan_request(), job_);

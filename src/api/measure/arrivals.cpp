@@ -8,20 +8,9 @@
 
 namespace assay::api {
 
-Json to_json(const Arrivals& arrivals) {
-  return {{"requests_per_s", or_null(arrivals.requests_per_s)},
-          {"trace", or_null(arrivals.trace)},
-          {"requests", or_null(arrivals.requests)}};
-}
+constexpr double kDefaultArrivalsS = 30;
 
-Arrivals arrivals_from_json(const Json& value) {
-  Arrivals arrivals{.requests_per_s = number_at(value, "requests_per_s")};
-  if (member(value, "trace").is_string()) arrivals.trace = text_at(value, "trace");
-  if (const auto requests = number_at(value, "requests")) arrivals.requests = std::llround(*requests);
-  return arrivals;
-}
-
-schedule::Workload requests_of(const Arrivals& arrivals, std::int64_t input_tokens, std::int64_t output_tokens) {
+schedule::Workload requests_of(const run::Arrivals& arrivals, std::int64_t input_tokens, std::int64_t output_tokens) {
   if (!arrivals.trace) {
     const schedule::Traffic traffic{.load = schedule::Load::request_rate,
                                     .input = {static_cast<double>(input_tokens)},

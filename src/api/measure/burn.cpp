@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "run/cluster/burn_log.hpp"
+#include "run/burn/burn_log.hpp"
 #include "run/cluster/steps.hpp"
 
 namespace assay::api {
@@ -45,7 +45,7 @@ std::optional<BurnResults> burn(const BurnRequest& request, const Listener& list
   const std::filesystem::path part =
       burn_part(path, 1 + (request.resumes ? gather_earlier_parts(*job, path, results) : 0));
   if (const double left_s = request.duration_s - results.load_s(); left_s > 0) {
-    const Json workload = request.generation ? workload_of(*request.generation, *job) : Json();
+    const auto workload = request.generation ? std::optional(workload_of(*request.generation, *job)) : std::nullopt;
     job->run({run::burn_step(job->ranks(), left_s, request.power_share, workload)}, part,
              job_writing_mode(*job, part, request.overwrites));
   }

@@ -11,7 +11,7 @@
 #include "health/gpu_count.hpp"
 #include "health/rules.hpp"
 #include "record/run.hpp"
-#include "run/cluster/burn_status.hpp"
+#include "run/burn/burn_status.hpp"
 
 namespace assay::api {
 

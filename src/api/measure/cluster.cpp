@@ -45,7 +45,7 @@ std::vector<run::Step> fabric_steps(const FabricRequest& request, const std::vec
   return steps;
 }
 
-record::Conditions traffic_conditions(const Arrivals& arrivals, const schedule::Workload& workload) {
+record::Conditions traffic_conditions(const run::Arrivals& arrivals, const schedule::Workload& workload) {
   const auto count = static_cast<double>(workload.requests.size());
   const auto mean_of = [&](std::int32_t schedule::Request::* tokens) {
     double total = 0;
@@ -60,15 +60,15 @@ record::Conditions traffic_conditions(const Arrivals& arrivals, const schedule::
   return conditions;
 }
 
-run::Step serving_step(const run::Job& job, const GenerationRequest& request, const Arrivals& arrivals,
+run::Step serving_step(const run::Job& job, const GenerationRequest& request, const run::Arrivals& arrivals,
                        const record::Conditions& traffic) {
   run::Step step = run::generation_step(job.ranks(), workload_of(request, job));
-  if (step.settings.at("pp") > 1)
+  if (step.settings.generation.value().pp > 1)
     throw InputError({"--gpus"}, "arriving requests are served by one pipeline stage", "Use fewer GPUs, and no --pp");
   if (step.conditions.has(record::condition::kBound))
     throw InputError({"--gpus"}, "one rank's share gives no bound on a queue's latency", "Name the GPUs that are here");
   step.kind = run::StepKind::serving;
-  step.settings["arrivals"] = to_json(arrivals);
+  step.settings.arrivals = arrivals;
   step.conditions.update(traffic);
   return step;
 }
@@ -91,7 +91,7 @@ std::vector<run::Step> standard_steps(const run::Job& job) {
   GenerationRequest served = request_of("llama3.1-8b", "bf16", {kUsualSequences});
   served.input_tokens = 1500;
   served.output_tokens = 100;
-  const Arrivals arrivals{.requests_per_s = 10, .requests = 100};
+  const run::Arrivals arrivals{.requests_per_s = 10, .requests = 100};
   steps.push_back(
       serving_step(job, served, arrivals,
                    traffic_conditions(arrivals, requests_of(arrivals, served.input_tokens, served.output_tokens))));
@@ -127,7 +127,7 @@ std::optional<ClusterResult> measure_standard_generation(const ClusterRequest& w
 }
 
 std::optional<ClusterResult> measure_serving(const ClusterRequest& where, const GenerationRequest& request,
-                                             const Arrivals& arrivals, const Listener& listener) {
+                                             const run::Arrivals& arrivals, const Listener& listener) {
   if (request.routing_skew) {
     throw InputError({"--routing-skew"},
                      "it routes a token by its place in a batch, so a served reply could not be checked",

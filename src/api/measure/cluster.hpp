@@ -44,7 +44,7 @@ std::optional<ClusterResult> measure_generation(const ClusterRequest& where, con
 
 // Continuous batching of requests as they arrive. The last of the concurrencies is the most that run at once.
 std::optional<ClusterResult> measure_serving(const ClusterRequest& where, const GenerationRequest& request,
-                                             const Arrivals& arrivals, const Listener& listener = {});
+                                             const run::Arrivals& arrivals, const Listener& listener = {});
 
 // The most requests that run at once under real load, unless the user says otherwise.
 inline constexpr std::int64_t kUsualSequences = 256;

@@ -29,7 +29,7 @@ namespace assay::api {
 namespace {
 
 bool has_gguf_weights(const GenerationRequest& request) {
-  return request.source.contains("weights") || (request.dtype != "bf16" && request.dtype != "fp8");
+  return request.source.has_weights() || (request.dtype != "bf16" && request.dtype != "fp8");
 }
 
 std::int64_t pipeline_stages_for(const GenerationRequest& request, std::int64_t gpus) {
@@ -50,29 +50,26 @@ std::int64_t pipeline_stages_for(const GenerationRequest& request, std::int64_t 
 }
 
 #ifdef ASSAY_WITH_CUDA
-model::LlmShape model_of_workload(const Json& workload) {
-  const Json& source = workload.at("source");
-  if (source.contains("weights"))
-    return model::decode::model_from_gguf(model::read_gguf(text_at(source, "weights"))).shape;
-  if (!source.contains("plan")) return model::load_model(text_at(source, "model"));
-  return accept::load_plan(text_at(source, "plan")).workload.value().model;
+model::LlmShape model_from(const run::ModelSource& source) {
+  if (source.has_weights()) return model::decode::model_from_gguf(model::read_gguf(source.name)).shape;
+  if (source.kind == run::ModelSource::Kind::plan) return accept::load_plan(source.name).workload.value().model;
+  return model::load_model(source.name);
 }
 
 void work_on_gpu(const run::Assignment& assignment) {
   probes::cluster::configure_nccl(assignment);
-  const Json& workload = member(assignment.settings, "workload");
+  const auto& generation = assignment.settings.generation;
   try {
     if (assignment.kind == run::StepKind::collectives) return probes::cluster::measure_collectives(assignment);
     if (assignment.kind == run::StepKind::peers) return probes::cluster::measure_peers(assignment);
-    if (assignment.kind == run::StepKind::serving) {
-      const Json& settings = assignment.settings;
-      return probes::cluster::measure_serving(assignment, model_of_workload(settings),
-                                              requests_of(arrivals_from_json(settings.at("arrivals")),
-                                                          settings.at("input_tokens"), settings.at("output_tokens")));
-    }
-    if (assignment.kind == run::StepKind::generation)
-      return probes::cluster::measure_generation(assignment, model_of_workload(assignment.settings));
-    probes::cluster::burn(assignment, workload.is_null() ? std::nullopt : std::optional(model_of_workload(workload)));
+    if (assignment.kind == run::StepKind::burn)
+      return probes::cluster::burn(assignment,
+                                   generation ? std::optional(model_from(generation->source)) : std::nullopt);
+    const model::LlmShape model = model_from(generation.value().source);
+    const auto& arrivals = assignment.settings.arrivals;
+    if (!arrivals) return probes::cluster::measure_generation(assignment, model);
+    probes::cluster::measure_serving(assignment, model,
+                                     requests_of(*arrivals, generation->input_tokens, generation->output_tokens));
   } catch (const gpu::Unsupported& error) {
     throw Unavailable(error.what());
   }
@@ -132,11 +129,12 @@ std::vector<std::string> job_files(const run::Job& job, const std::filesystem::p
 }
 
 GenerationRequest generation_of(const std::string& model, const std::optional<std::string>& dtype) {
-  GenerationRequest request{.source = {{"model", model}}, .dtype = dtype.value_or("bf16")};
+  GenerationRequest request{.source = {run::ModelSource::Kind::shape, model}, .dtype = dtype.value_or("bf16")};
   if (!dtype && to_lower(model).ends_with(".gguf")) {
     const model::decode::Model stored = model::decode::model_from_gguf(model::read_gguf(model));
     model::decode::require_batchable(stored);
-    request = {.model = stored.shape, .source = {{"weights", model}}, .dtype = stored.weights_name};
+    request = {
+        .model = stored.shape, .source = {run::ModelSource::Kind::gguf_weights, model}, .dtype = stored.weights_name};
   } else {
     request.model = model::load_model(model);
     if (has_gguf_weights(request)) model::decode::require_decodable(request.model, {"--dtype"});
@@ -148,11 +146,11 @@ GenerationRequest generation_of(const std::string& model, const std::optional<st
   return request;
 }
 
-Json workload_of(const GenerationRequest& request, const run::Job& job) {
+run::Generation workload_of(const GenerationRequest& request, const run::Job& job) {
   const std::int64_t gpus = request.gpus > 0 ? request.gpus : std::ssize(job.ranks());
   const std::int64_t pp = pipeline_stages_for(request, gpus);
   const std::int64_t context = request.model.max_context_tokens;
-  if (request.source.contains("weights") && context > 0 && request.input_tokens + request.output_tokens > context) {
+  if (request.source.has_weights() && context > 0 && request.input_tokens + request.output_tokens > context) {
     throw InputError({"--input-tokens"},
                      fmt::format("a prompt and its reply are past this file's context of {}", context),
                      "Lower it, or --output-tokens");
@@ -166,19 +164,20 @@ Json workload_of(const GenerationRequest& request, const run::Job& job) {
   const hardware::GpuSpec* gpu = hardware::builtin_gpus().find(job.ranks().front().device.name);
   // GGUF weights are multiplied in BF16.
   const auto arithmetic = hardware::number_type_named(has_gguf_weights(request) ? "bf16" : request.dtype);
-  return {{"model", request.model.name},
-          {"source", request.source},
-          {"dtype", request.dtype},
-          {"tp", gpus / pp},
-          {"pp", pp},
-          {"ep", request.is_expert_parallel ? gpus / pp : 1},
-          {"kv_cache", request.kv_cache},
-          {"routing_skew", or_null(request.routing_skew)},
-          {"portable", request.is_portable},
-          {"input_tokens", request.input_tokens},
-          {"output_tokens", request.output_tokens},
-          {"concurrencies", request.concurrencies},
-          {"peak_flops", gpu == nullptr ? Json() : or_null(gpu->peak(arithmetic))}};
+  const auto tp = static_cast<int>(gpus / pp);
+  return {.model = request.model.name,
+          .source = request.source,
+          .dtype = request.dtype,
+          .kv_cache = request.kv_cache,
+          .tp = tp,
+          .pp = static_cast<int>(pp),
+          .ep = request.is_expert_parallel ? tp : 1,
+          .routing_skew = request.routing_skew,
+          .is_portable = request.is_portable,
+          .input_tokens = static_cast<int>(request.input_tokens),
+          .output_tokens = static_cast<int>(request.output_tokens),
+          .concurrencies = {request.concurrencies.begin(), request.concurrencies.end()},
+          .peak_flops = gpu == nullptr ? std::nullopt : gpu->peak(arithmetic)};
 }
 
 void work_as_rank(const run::Assignment& assignment) {

@@ -33,7 +33,7 @@ std::vector<std::string> job_files(const run::Job& job, const std::filesystem::p
 
 struct GenerationRequest {
   model::LlmShape model;
-  Json source;  // How a worker finds the model again: {"model": a name}, {"weights": a GGUF file} or {"plan": a plan}.
+  run::ModelSource source;
   std::string dtype = "bf16";
   std::string kv_cache = "bf16";
   bool is_expert_parallel = false;     // Each tensor-parallel rank has whole experts of its own.
@@ -51,7 +51,7 @@ struct GenerationRequest {
 GenerationRequest generation_of(const std::string& model, const std::optional<std::string>& dtype);
 
 // What generation_step and burn_step take. A request for no GPUs gets all of the job's.
-Json workload_of(const GenerationRequest& request, const run::Job& job);
+run::Generation workload_of(const GenerationRequest& request, const run::Job& job);
 
 // The worker process's part: does one rank's step, and exits.
 [[noreturn]] void work_as_rank(const run::Assignment& assignment);

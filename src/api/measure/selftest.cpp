@@ -6,7 +6,7 @@
 #include "api/measure/cluster_job.hpp"
 #include "api/measure/measure.hpp"
 #include "core/text.hpp"
-#include "run/cluster/burn_status.hpp"
+#include "run/burn/burn_status.hpp"
 #include "run/cluster/steps.hpp"
 
 namespace assay::api {
@@ -61,7 +61,7 @@ SelftestResult selftest(const SelftestRequest& request) {
   SelftestResult result{.folder = folder};
   for (const Injection& injection : injections) {
     run::Step step = run::burn_step(job->ranks(), injection.duration_s, 1);
-    step.settings["inject"] = injection.name;
+    step.settings.injected_fault = injection.name;
     const std::filesystem::path file = folder / (injection.name + ".jsonl");
     job->run({step}, file, record::RunWriter::Mode::create);
     if (job->rendezvous().is_alarmed()) throw Unavailable("the self-test was interrupted");

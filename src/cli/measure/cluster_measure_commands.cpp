@@ -103,7 +103,7 @@ ExitCode run_standard_generation(const Arguments& arguments) {
 ExitCode run_generation(const Arguments& arguments) {
   if (arguments.has("--standard")) return run_standard_generation(arguments);
   api::GenerationRequest request = generation_request_from(arguments);
-  const api::Arrivals arrivals{arguments.number("--rate", 1e-3, 1e4), arguments.text("--trace"),
+  const run::Arrivals arrivals{arguments.number("--rate", 1e-3, 1e4), arguments.text("--trace"),
                                arguments.integer("--requests", 1, 1'000'000)};
   if (!arrivals.requests_per_s && !arrivals.trace) {
     if (arrivals.requests) throw InputError({"--requests"}, "needs --rate or --trace", "Give one of them too");

@@ -37,9 +37,7 @@ Curve measured_curve(const record::Run& run, record::Metric id, const record::Co
 
 // Datacentre Blackwell runs mma.sync at a fraction of its tensor cores' rate, and engines have better kernels for it.
 bool understates_arithmetic(const record::Run& run) {
-  return std::ranges::any_of(run.header.devices, [](const record::Device& device) {
-    return device.compute_capability.starts_with("10.") || device.compute_capability.starts_with("11.");
-  });
+  return std::ranges::any_of(run.header.devices, &record::Device::has_tcgen05);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 #include "kernels/probes/launch/trivial.hpp"
 #include "probes/cluster/burn_load.hpp"
 #include "probes/cluster/work.hpp"
-#include "run/cluster/pacing.hpp"
+#include "run/burn/pacing.hpp"
 #include "run/cluster/rank_channel.hpp"
 #include "sensors/sensor_watch.hpp"
 
@@ -65,8 +65,8 @@ class Burn {
  public:
   Burn(const run::Assignment& assignment, const std::optional<model::LlmShape>& model)
       : assignment_(assignment),
-        duration_s_(assignment.settings.at("duration_s")),
-        injected_(text_at(assignment.settings, "inject")),
+        duration_s_(assignment.settings.duration_s),
+        injected_(assignment.settings.injected_fault),
         device_(static_cast<int>(assignment.device.index.value())),
         sensors_(device_.uuid, device_.pci_address),
         ranks_(device_, assignment, "all", assignment.position, ranks_burning_together(assignment, model.has_value())),

@@ -92,7 +92,7 @@ class Sweep {
  public:
   explicit Sweep(const run::Assignment& assignment)
       : assignment_(assignment),
-        sizes_bytes_(assignment.settings.at("sizes_bytes").get<std::vector<double>>()),
+        sizes_bytes_(assignment.settings.sizes_bytes),
         log_(assignment.position == 0),
         device_(static_cast<int>(assignment.device.index.value())),
         ranks_(device_, assignment),

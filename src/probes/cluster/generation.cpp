@@ -37,13 +37,14 @@ class GenerationBench {
  public:
   GenerationBench(const run::Assignment& assignment, const model::LlmShape& model)
       : assignment_(assignment),
+        generation_(assignment.settings.generation.value()),
         model_(model),
         is_bound_(assignment.conditions.has(record::condition::kBound)),
         device_(static_cast<int>(assignment.device.index.value())),
         sensors_(device_.uuid, device_.pci_address),
         ranks_(device_, assignment),
         checker_(device_),
-        generator_(device_, assignment, ranks_, model, assignment.settings, is_bound_) {}
+        generator_(device_, assignment, ranks_, model, is_bound_) {}
 
   void measure(int batch) {
     constexpr int kRepeats = 3;
@@ -155,13 +156,13 @@ class GenerationBench {
 
   // On one GPU, the roofline is the tokens/s if a step took only its bytes at the pins' rate, or its FLOPs at the peak.
   void describe_decode(record::Record& record, Passes decode) const {
-    const std::string dtype = text_at(assignment_.settings, "dtype");
-    record.detail.set(record::detail::kPlot, record::PlotRequest{.title = "Decode: " + model_.name + " in " + dtype,
-                                                                 .x = "concurrency",
-                                                                 .series = "measured",
-                                                                 .log_x = true,
-                                                                 .log_y = true});
-    const auto peak = number_at(assignment_.settings, "peak_flops");
+    record.detail.set(record::detail::kPlot,
+                      record::PlotRequest{.title = "Decode: " + model_.name + " in " + generation_.dtype,
+                                          .x = "concurrency",
+                                          .series = "measured",
+                                          .log_x = true,
+                                          .log_y = true});
+    const auto peak = generation_.peak_flops;
     const auto pins = device_.pin_bandwidth();
     if (generator_.gpus() > 1 || !peak || !pins) return;
     const Generator::Pass& middle = decode[decode.size() / 2];
@@ -200,7 +201,7 @@ class GenerationBench {
     records.push_back(figure(record::Metric::serving_user_throughput, "token/s", "median",
                              [&](Times t) { return later / (t.prefill_s + t.decode_s - t.median_ttft_s); }));
     describe_decode(records[1], decode);
-    if (const auto peak = number_at(assignment_.settings, "peak_flops")) {
+    if (const auto peak = generation_.peak_flops) {
       const auto add_mfu = [&](const char* phase, Passes passes, double BatchTimes::* time_s) {
         records.push_back(figure(record::Metric::serving_mfu, "ratio", nullptr,
                                  [&](Times t) { return flop_of(passes) / (t.*time_s) / (*peak * generator_.gpus()); }));
@@ -224,6 +225,7 @@ class GenerationBench {
   }
 
   const run::Assignment& assignment_;
+  const run::Generation& generation_;
   const model::LlmShape& model_;
   bool is_bound_;
   gpu::Device device_;
@@ -241,7 +243,7 @@ class GenerationBench {
 
 void measure_generation(const run::Assignment& assignment, const model::LlmShape& model) {
   GenerationBench bench(assignment, model);
-  for (const int batch : assignment.settings.at("concurrencies")) bench.measure(batch);
+  for (const int batch : assignment.settings.generation.value().concurrencies) bench.measure(batch);
 }
 
 }  // namespace assay::probes::cluster

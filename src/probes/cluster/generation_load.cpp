@@ -19,9 +19,8 @@ class GenerationLoad final : public BurnLoad {
                  const model::LlmShape& model)
       : device_(device),
         checker_(device),
-        generator_(device, assignment, everyone, model, assignment.settings.at("workload"),
-                   assignment.conditions.has(record::condition::kBound)),
-        passes_(generator_.plan(assignment.settings.at("workload").at("concurrencies").back())) {
+        generator_(device, assignment, everyone, model, assignment.conditions.has(record::condition::kBound)),
+        passes_(generator_.plan(assignment.settings.generation.value().concurrencies.back())) {
     for (const Generator::Pass& pass : passes_) {
       run::report_progress(run::kLongPhaseS);
       expected_.push_back(run(pass));

@@ -22,51 +22,47 @@ std::vector<std::int32_t> seeded_prompts(std::size_t count, std::int64_t vocabul
   return tokens;
 }
 
-engine::Placement placement_of(const Json& workload, int rank) {
-  const int tp = workload.at("tp");
-  return {.tp = tp, .tp_rank = rank % tp, .pp = workload.at("pp"), .pp_rank = rank / tp};
+engine::Placement placement_of(const run::Generation& generation, int rank) {
+  return {.tp = generation.tp, .tp_rank = rank % generation.tp, .pp = generation.pp, .pp_rank = rank / generation.tp};
 }
 
 }  // namespace
 
-bool has_weights_in_file(const Json& workload) { return workload.at("source").contains("weights"); }
-
-std::optional<model::decode::Model> quantised_weights(const model::LlmShape& model, const Json& workload) {
+std::optional<model::decode::Model> quantised_weights(const model::LlmShape& model, const run::Generation& generation) {
   run::report_progress(run::kLongPhaseS);
-  if (has_weights_in_file(workload))
-    return model::decode::model_from_gguf(model::read_gguf(text_at(workload.at("source"), "weights")));
-  const std::string dtype = text_at(workload, "dtype");
-  if (std::ranges::count(model::decode::quantised_mix_names(), dtype) == 0) return std::nullopt;
-  model::decode::Model synthetic = reference::decode::plan_synthetic_model(model, dtype);
+  if (generation.source.has_weights()) return model::decode::model_from_gguf(model::read_gguf(generation.source.name));
+  if (std::ranges::count(model::decode::quantised_mix_names(), generation.dtype) == 0) return std::nullopt;
+  model::decode::Model synthetic = reference::decode::plan_synthetic_model(model, generation.dtype);
   reference::decode::fill_synthetic_model(synthetic, 1);
   return synthetic;
 }
 
 engine::TransformerSetup setup_for(const model::LlmShape& model, const std::optional<model::decode::Model>& stored,
-                                   const Json& workload, int rank) {
+                                   const run::Generation& generation, int rank) {
   run::report_progress(run::kLongPhaseS);
   return {.model = stored ? stored->shape : model,
-          .weights = text_at(workload, "dtype") == "fp8" ? kernels::Element::e4m3 : kernels::Element::bf16,
-          .options = {text_at(workload, "kv_cache") == "fp8" ? kernels::Element::e4m3 : kernels::Element::bf16,
-                      workload.value("ep", 1) > 1, number_at(workload, "routing_skew")},
-          .placement = placement_of(workload, rank),
-          .kernels = workload.value("portable", false) ? engine::KernelSet::portable : engine::KernelSet::best,
+          .weights = generation.dtype == "fp8" ? kernels::Element::e4m3 : kernels::Element::bf16,
+          .options = {generation.kv_cache == "fp8" ? kernels::Element::e4m3 : kernels::Element::bf16, generation.ep > 1,
+                      generation.routing_skew},
+          .placement = placement_of(generation, rank),
+          .kernels = generation.is_portable ? engine::KernelSet::portable : engine::KernelSet::best,
           .stored = stored ? &*stored : nullptr};
 }
 
 Generator::Generator(const gpu::Device& device, const run::Assignment& assignment, const Communicator& everyone,
-                     const model::LlmShape& model, const Json& workload, bool is_alone)
+                     const model::LlmShape& model, bool is_alone)
     : device_(device),
       everyone_(everyone),
       model_(model),
+      generation_(assignment.settings.generation.value()),
       is_alone_(is_alone),
-      is_synthetic_(!has_weights_in_file(workload)),
-      input_tokens_(workload.at("input_tokens")),
-      output_tokens_(workload.at("output_tokens")),
-      most_sequences_(std::ranges::max(workload.at("concurrencies").get<std::vector<int>>())),
+      is_synthetic_(!generation_.source.has_weights()),
+      input_tokens_(generation_.input_tokens),
+      output_tokens_(generation_.output_tokens),
+      most_sequences_(std::ranges::max(generation_.concurrencies)),
       sequences_per_prefill_(std::clamp(kPrefillTokensPerPass / input_tokens_, 1, most_sequences_)),
-      placement_(placement_of(workload, is_alone ? 0 : everyone.rank())),
-      transformer_(device, setup_of(workload, quantised_weights(model, workload))),
+      placement_(placement_of(generation_, is_alone ? 0 : everyone.rank())),
+      transformer_(device, setup_of(quantised_weights(model, generation_))),
       prompts_(seeded_prompts(static_cast<std::size_t>(most_sequences_) * input_tokens_, model.vocab_size)),
       next_tokens_(kTokenBytes * most_sequences_) {
   next_tokens_.clear();
@@ -74,13 +70,13 @@ Generator::Generator(const gpu::Device& device, const run::Assignment& assignmen
   own_stage_.emplace(device, assignment, "stage." + std::to_string(stage()), placement_.tp_rank, placement_.tp);
 }
 
-engine::TransformerSetup Generator::setup_of(const Json& workload, const std::optional<model::decode::Model>& stored) {
-  engine::TransformerSetup setup = setup_for(model_, stored, workload, is_alone_ ? 0 : everyone_.rank());
+engine::TransformerSetup Generator::setup_of(const std::optional<model::decode::Model>& stored) {
+  engine::TransformerSetup setup = setup_for(model_, stored, generation_, is_alone_ ? 0 : everyone_.rank());
   setup.capacity = {most_sequences_, input_tokens_ + output_tokens_,
                     std::max(most_sequences_, sequences_per_prefill_ * input_tokens_)};
-  const model::Precision precision{stored ? stored->weight_format() : model::weight_format(text_at(workload, "dtype")),
-                                   model::kv_format(text_at(workload, "kv_cache"))};
-  lowering_.emplace(setup.model, precision, model::Parallelism{placement_.tp, placement_.pp, workload.value("ep", 1)},
+  const model::Precision precision{stored ? stored->weight_format() : model::weight_format(generation_.dtype),
+                                   model::kv_format(generation_.kv_cache)};
+  lowering_.emplace(setup.model, precision, model::Parallelism{placement_.tp, placement_.pp, generation_.ep},
                     placement_.pp_rank);
   if (is_alone_ || placement_.tp == 1) return setup;
   setup.all_reduce = [this](void* values, std::size_t count) {

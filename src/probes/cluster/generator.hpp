@@ -11,12 +11,10 @@ namespace assay::probes::cluster {
 // Unrelated logits differ by 1.4. Rounding and near ties among experts add up over the layers to far less.
 inline constexpr double kSameLogitsTolerance = 0.5;
 
-// A `workload` is what api::workload_of makes.
-bool has_weights_in_file(const Json& workload);
-std::optional<model::decode::Model> quantised_weights(const model::LlmShape& model, const Json& workload);
+std::optional<model::decode::Model> quantised_weights(const model::LlmShape& model, const run::Generation& generation);
 // All but its capacity and its all-reduce. `stored` must last until the Transformer is made.
 engine::TransformerSetup setup_for(const model::LlmShape& model, const std::optional<model::decode::Model>& stored,
-                                   const Json& workload, int rank);
+                                   const run::Generation& generation, int rank);
 
 // One rank's part in generating for a batch of seeded prompts, with tensor and pipeline parallelism over NCCL.
 // Ranks are numbered with the tensor-parallel ones adjacent, so that they share a node.
@@ -33,7 +31,7 @@ class Generator {
 
   // With `is_alone` it runs rank 0's share, and nothing is communicated.
   Generator(const gpu::Device& device, const run::Assignment& assignment, const Communicator& everyone,
-            const model::LlmShape& model, const Json& workload, bool is_alone);
+            const model::LlmShape& model, bool is_alone);
 
   // The prefill, which gives each first token, and then a pass for each later token.
   std::vector<Pass> plan(int batch) { return plan_passes(batch, nullptr); }
@@ -61,12 +59,13 @@ class Generator {
 
  private:
   std::vector<Pass> plan_passes(int batch, const engine::decode::FastPath* fast_path);
-  engine::TransformerSetup setup_of(const Json& workload, const std::optional<model::decode::Model>& stored);
+  engine::TransformerSetup setup_of(const std::optional<model::decode::Model>& stored);
   void copy_tokens(void* to, const void* from, int count) const;
 
   const gpu::Device& device_;
   const Communicator& everyone_;
   model::LlmShape model_;
+  run::Generation generation_;
   bool is_alone_;
   bool is_synthetic_;
   bool skips_all_reduces_ = false;

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "core/stats.hpp"
 #include "gpu/timing.hpp"
 #include "kernels/common/utility.hpp"
@@ -136,8 +138,7 @@ void measure_pair(const run::Assignment& assignment, const PeerEnd& from, const 
       is_right = check() && is_right;
     }
     record.value = median(record.samples.timed);
-    record.detail = {{record::detail::kGpus, assignment.settings.at("gpu_indexes").size()},
-                     {record::detail::kPeerAccess, has_access}};
+    record.detail = {{record::detail::kGpus, assignment.host_gpus.size()}, {record::detail::kPeerAccess, has_access}};
     if (from.device.index != to.device.index) record.detail.set(record::detail::kNotRunOnHardware, true);
     record.evidence = {record::Proof::library, record::Proof::pass,
                        is_right ? record::Proof::pass : record::Proof::fail, record::Proof::library};
@@ -170,7 +171,8 @@ void measure_pair(const run::Assignment& assignment, const PeerEnd& from, const 
 
 // The diagonal, a GPU with itself, is there for comparison. No criterion counts it.
 void measure_peers(const run::Assignment& assignment) {
-  auto indexes = assignment.settings.at("gpu_indexes").get<std::vector<int>>();
+  std::set<int> indexes;
+  for (const record::Device& gpu : assignment.host_gpus) indexes.insert(static_cast<int>(gpu.index.value()));
   // Another task of this node may see GPUs that this one does not.
   std::erase_if(indexes, [](int index) { return index >= gpu::device_count(); });
   for (const int from : indexes) {

@@ -32,11 +32,12 @@ class ServingBench {
  public:
   ServingBench(const run::Assignment& assignment, const model::LlmShape& model, const schedule::Workload& workload)
       : assignment_(assignment),
+        generation_(assignment.settings.generation.value()),
         workload_(workload),
         device_(static_cast<int>(assignment.device.index.value())),
         sensors_(device_.uuid, device_.pci_address),
         ranks_(device_, assignment),
-        transformer_(device_, setup(model, quantised_weights(model, assignment.settings))) {
+        transformer_(device_, setup(model, quantised_weights(model, generation_))) {
     // Only prefixes that are kept for reuse could fill more pages than the running sequences need.
     constexpr double kSpareBytes = 0x1p31;
     const engine::Capacity& capacity = transformer_.stack().capacity();
@@ -78,9 +79,8 @@ class ServingBench {
 
  private:
   engine::TransformerSetup setup(const model::LlmShape& model, const std::optional<model::decode::Model>& stored) {
-    engine::TransformerSetup setup = setup_for(model, stored, assignment_.settings, ranks_.rank());
-    setup.capacity = {assignment_.settings.at("concurrencies").back().get<int>(), longest_context(workload_, model),
-                      kServingStepTokens, 1};
+    engine::TransformerSetup setup = setup_for(model, stored, generation_, ranks_.rank());
+    setup.capacity = {generation_.concurrencies.back(), longest_context(workload_, model), kServingStepTokens, 1};
     if (ranks_.size() == 1) return setup;
     setup.all_reduce = [this](void* values, std::size_t count) {
       ranks_.all_reduce(values, values, count, NcclType::bf16);
@@ -113,7 +113,7 @@ class ServingBench {
   record::Record describe(const schedule::Outcome& outcome, const schedule::Summary& summary) const {
     const engine::Capacity& capacity = transformer_.stack().capacity();
     record::Record like = assignment_.record({});
-    like.detail = {{record::detail::kSynthetic, !has_weights_in_file(assignment_.settings)},
+    like.detail = {{record::detail::kSynthetic, !generation_.source.has_weights()},
                    {record::detail::kRequestsOk, summary.served},
                    {record::detail::kRequestsFailed, summary.rejected},
                    {record::detail::kDurationS, summary.duration_s},
@@ -165,6 +165,7 @@ class ServingBench {
   }
 
   const run::Assignment& assignment_;
+  const run::Generation& generation_;
   const schedule::Workload& workload_;
   gpu::Device device_;
   sensors::SensorWatch sensors_;

@@ -8,8 +8,8 @@
 #include "core/clock.hpp"
 #include "core/terminal.hpp"
 #include "core/text.hpp"
+#include "run/burn/burn_log.hpp"
 #include "run/cluster/blame.hpp"
-#include "run/cluster/burn_log.hpp"
 
 namespace assay::run {
 namespace {
@@ -106,7 +106,7 @@ void Job::run(const std::vector<Step>& steps, const std::filesystem::path& path,
   record::RunWriter writer(file, mode);
   record::RunHeader header = header_;
   for (const Step& step : steps) {
-    if (step.settings.contains("inject")) header.injected_fault = step.settings["inject"];
+    if (!step.settings.injected_fault.empty()) header.injected_fault = step.settings.injected_fault;
   }
   writer.append(to_json(header));
   for (const Step& step : steps) {

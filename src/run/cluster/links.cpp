@@ -75,12 +75,8 @@ LinkEnd meet_other_end(const Board& board, int position, const LinkEnd& own) {
 class LinkTests {
  public:
   LinkTests(const Assignment& assignment, const std::filesystem::path& sysfs)
-      : assignment_(assignment),
-        board_(assignment.folder),
-        named_(assignment.settings.at("ports").get<std::vector<std::string>>()) {
-    std::vector<record::Device> gpus;
-    for (const Json& gpu : assignment.settings.at("gpus")) gpus.push_back(record::device_from_json(gpu));
-    own_ = {assignment.host, find_ports(gpus, named_, sysfs)};
+      : assignment_(assignment), board_(assignment.folder), named_(assignment.settings.ports) {
+    own_ = {assignment.host, find_ports(assignment.host_gpus, named_, sysfs)};
     other_ = meet_other_end(board_, assignment.position, own_);
   }
 

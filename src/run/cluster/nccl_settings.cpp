@@ -45,10 +45,10 @@ std::vector<NcclSetting> nccl_settings(const Assignment& assignment) {
     // NCCL refuses two ranks on one GPU unless it takes them for different hosts.
     settings.push_back({"NCCL_HOSTID", fmt::format("assay-rank-{}", assignment.rank)});
     settings.push_back({"NCCL_IB_DISABLE", "1", false});
-    if (flag_at(assignment.settings, "is_one_node")) settings.push_back({"NCCL_SOCKET_IFNAME", "lo", false});
+    if (assignment.is_one_node) settings.push_back({"NCCL_SOCKET_IFNAME", "lo", false});
   }
   // In an NVLink domain that spans nodes, NCCL would otherwise leave the network idle.
-  if (flag_at(assignment.settings, "tests_network")) settings.push_back({"NCCL_MNNVL_ENABLE", "0"});
+  if (assignment.settings.tests_network) settings.push_back({"NCCL_MNNVL_ENABLE", "0"});
   // Only a ring serves every collective.
   if (const std::string algorithm = assignment.conditions[record::condition::kAlgorithm]; !algorithm.empty())
     settings.push_back({"NCCL_ALGO", algorithm == "ring" ? algorithm : "allreduce:" + algorithm});

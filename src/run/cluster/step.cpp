@@ -17,20 +17,12 @@ record::Record Assignment::record(record::RecordId id) const {
 
 namespace {
 
-Json gpus_on(const std::string& host, const std::vector<Rank>& ranks) {
-  Json gpus = Json::array();
+std::vector<record::Device> gpus_on(const std::string& host, const std::vector<Rank>& ranks) {
+  std::vector<record::Device> gpus;
   for (const Rank& rank : ranks) {
-    if (rank.host == host && rank.is_first_on_gpu) gpus.push_back(to_json(rank.device));
+    if (rank.host == host && rank.is_first_on_gpu) gpus.push_back(rank.device);
   }
   return gpus;
-}
-
-std::set<int> gpu_indexes_on(const std::string& host, const std::vector<Rank>& ranks) {
-  std::set<int> indexes;
-  for (const Rank& rank : ranks) {
-    if (rank.host == host) indexes.insert(static_cast<int>(rank.device.index.value_or(0)));
-  }
-  return indexes;
 }
 
 }  // namespace
@@ -54,9 +46,8 @@ Assignment assign(const Step& step, const Group& group, const Rank& rank, const 
     names.insert(ranks[number].device.name);
     if (ranks[number].sharers > 1) assignment.conditions.set(record::condition::kSharedGpu, true);
   }
-  assignment.settings["is_one_node"] = hosts.size() == 1;
-  if (step.kind == StepKind::peers) assignment.settings["gpu_indexes"] = gpu_indexes_on(rank.host, ranks);
-  if (step.kind == StepKind::links) assignment.settings["gpus"] = gpus_on(rank.host, ranks);
+  assignment.is_one_node = hosts.size() == 1;
+  if (step.kind == StepKind::peers || step.kind == StepKind::links) assignment.host_gpus = gpus_on(rank.host, ranks);
   if (step.is_burn()) return assignment;
   // A mixed group must not pass as the GPU that one of its ranks happens to have.
   assignment.subject = {.hosts = {hosts.begin(), hosts.end()},
@@ -70,13 +61,17 @@ Assignment assign(const Step& step, const Group& group, const Rank& rank, const 
 }
 
 Json to_json(const Assignment& assignment) {
+  Json host_gpus = Json::array();
+  for (const record::Device& gpu : assignment.host_gpus) host_gpus.push_back(to_json(gpu));
   return {{"kind", assignment.kind},
           {"ids", assignment.ids},
           {"conditions", assignment.conditions.json()},
-          {"settings", assignment.settings},
+          {"settings", to_json(assignment.settings)},
           {"subject", to_json(assignment.subject)},
           {"device", to_json(assignment.device)},
           {"host", assignment.host},
+          {"host_gpus", host_gpus},
+          {"is_one_node", assignment.is_one_node},
           {"rank", assignment.rank},
           {"position", assignment.position},
           {"size", assignment.size},
@@ -85,13 +80,17 @@ Json to_json(const Assignment& assignment) {
 }
 
 Assignment assignment_from_json(const Json& value) {
+  std::vector<record::Device> host_gpus;
+  for (const Json& gpu : value.at("host_gpus")) host_gpus.push_back(record::device_from_json(gpu));
   return {.kind = value.at("kind"),
           .ids = value.at("ids"),
           .conditions = record::Conditions::from_json(value.at("conditions")),
-          .settings = value.at("settings"),
+          .settings = step_settings_from_json(value.at("settings")),
           .subject = record::subject_from_json(value.at("subject")),
           .device = record::device_from_json(value.at("device")),
           .host = value.at("host"),
+          .host_gpus = std::move(host_gpus),
+          .is_one_node = value.at("is_one_node"),
           .rank = value.at("rank"),
           .position = value.at("position"),
           .size = value.at("size"),

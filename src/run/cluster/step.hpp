@@ -6,6 +6,7 @@
 
 #include "record/record.hpp"
 #include "run/cluster/ranks.hpp"
+#include "run/cluster/step_settings.hpp"
 
 namespace assay::run {
 
@@ -18,8 +19,8 @@ struct Step {
   StepKind kind = StepKind::collectives;
   std::vector<record::RecordId> ids;  // What is recorded as faulted, timed out or skipped if a group does not finish.
   Round groups;
-  record::Conditions conditions;   // Of every record.
-  Json settings = Json::object();  // Whatever else the worker needs.
+  record::Conditions conditions;  // Of every record.
+  StepSettings settings;
 
   bool is_burn() const { return kind == StepKind::burn; }
 };
@@ -29,12 +30,14 @@ struct Assignment {
   StepKind kind = StepKind::collectives;
   std::vector<record::RecordId> ids;
   record::Conditions conditions;  // The step's, and for a group `ranks`, `nodes` and `shared_gpu`.
-  Json settings;
+  StepSettings settings;
   record::Subject subject;  // The group's; for a burn, the GPU's.
   record::Device device;
   std::string host;
-  int rank = 0;      // In the job.
-  int position = 0;  // In the group.
+  std::vector<record::Device> host_gpus;  // Those that the job has there, each once. For peers and links.
+  bool is_one_node = true;                // The group.
+  int rank = 0;                           // In the job.
+  int position = 0;                       // In the group.
   int size = 1;
   int sharers = 1;
   std::string folder;  // A board for this group and step alone.

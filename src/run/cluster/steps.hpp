@@ -28,11 +28,11 @@ std::vector<Step> peer_steps(const std::vector<Rank>& ranks);
 std::vector<Step> link_steps(const std::vector<Rank>& ranks, double size_bytes, bool from_gpu_memory,
                              const std::vector<std::string>& ports);
 
-// `workload` holds model, dtype, tp, pp, input_tokens, output_tokens and concurrencies. With fewer ranks than tp x pp,
-// rank 0 runs its share alone, as a bound.
-Step generation_step(const std::vector<Rank>& ranks, const Json& workload);
+// With fewer ranks than it needs, rank 0 runs its share alone, as a bound.
+Step generation_step(const std::vector<Rank>& ranks, const Generation& generation);
 
-// With a `workload`, the load is generation.
-Step burn_step(const std::vector<Rank>& ranks, double duration_s, double power_share, const Json& workload = nullptr);
+// Without a `generation`, the load is GEMMs.
+Step burn_step(const std::vector<Rank>& ranks, double duration_s, double power_share,
+               const std::optional<Generation>& generation = std::nullopt);
 
 }  // namespace assay::run

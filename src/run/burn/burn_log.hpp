@@ -6,9 +6,9 @@
 #include <map>
 
 #include "record/run_writer.hpp"
-#include "run/cluster/burn_status.hpp"
-#include "run/cluster/fault_watch.hpp"
-#include "run/cluster/sample_keeper.hpp"
+#include "run/burn/burn_status.hpp"
+#include "run/burn/fault_watch.hpp"
+#include "run/burn/sample_keeper.hpp"
 #include "run/cluster/step.hpp"
 #include "sensors/sensor_watch.hpp"
 

@@ -1,4 +1,4 @@
-#include "run/cluster/fault_watch.hpp"
+#include "run/burn/fault_watch.hpp"
 
 #include <algorithm>
 #include <atomic>

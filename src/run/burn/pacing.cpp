@@ -1,4 +1,4 @@
-#include "run/cluster/pacing.hpp"
+#include "run/burn/pacing.hpp"
 
 #include <fmt/format.h>
 

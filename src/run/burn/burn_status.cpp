@@ -1,4 +1,4 @@
-#include "run/cluster/burn_status.hpp"
+#include "run/burn/burn_status.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "run/cluster/sample_keeper.hpp"
+#include "run/burn/sample_keeper.hpp"
 
 #include <algorithm>
 #include <utility>

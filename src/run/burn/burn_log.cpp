@@ -1,4 +1,4 @@
-#include "run/cluster/burn_log.hpp"
+#include "run/burn/burn_log.hpp"
 
 #include <algorithm>
 
@@ -25,7 +25,7 @@ BurnLog::Gpu::Gpu(const Assignment& assignment)
 BurnLog::BurnLog(record::RunWriter& writer, Places places, const std::vector<Assignment>& assignments)
     : writer_(writer), places_(std::move(places)) {
   for (const Assignment& assignment : assignments) {
-    duration_s_ = number_at(assignment.settings, "duration_s").value_or(0);
+    duration_s_ = assignment.settings.duration_s;
     gpus_.emplace_back(assignment);
   }
   catch_up();
