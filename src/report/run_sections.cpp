@@ -192,8 +192,7 @@ std::size_t gpus_in_full(const health::RunHealth& health) {
 html::Section summary_section(const record::Run& run, const health::RunHealth& health) {
   const bool is_one_gpu = health.gpus.size() == 1;
   std::string summary = is_one_gpu ? health.gpus[0].summary : fmt::format("{} GPUs.", health.gpus.size());
-  if (health.gpus.empty())
-    summary = fmt::format("{} records, none of them a measurement of one GPU.", run.records.size());
+  if (health.gpus.empty()) summary = fmt::format("{} records, none of which tests a GPU's health.", run.records.size());
   std::string markup = html::banner(verdict_headline(health.grade), summary, tone_of(health.grade));
   for (const std::string& flaw : health.flaws) markup += html::paragraph(flaw, Tone::warning);
   if (is_one_gpu) markup += html::tiles(headline_tiles(health.gpus[0]));

@@ -39,7 +39,8 @@ std::optional<importing::Kernel> own_kernel(const record::Record& record) {
     kernel.step = step_along(record, record::condition::kM);
   } else if (record.id.group() == record::Group::layer) {
     kernel.label = record.conditions[record::condition::kDtype];
-    kernel.step = step_along(record, record::condition::kBatch);
+    const bool is_by_tokens = record.id == record::Metric::layer_gemms;
+    kernel.step = step_along(record, is_by_tokens ? record::condition::kTokens : record::condition::kBatch);
   } else if (record.id == record::Metric::decode) {
     kernel.label = record.conditions[record::condition::kWeights];
     kernel.step = step_along(record, record::condition::kContext);
