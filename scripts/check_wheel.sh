@@ -21,10 +21,10 @@ install_in() {
 # With nothing else installed, everything but timing and data frames must work.
 install_in bare
 cp "$root/tests/traces/train.json.gz" .
-bare/bin/assay roofline --gpu h200 train.json.gz | grep 'roof would save' >/dev/null
+bare/bin/assay roofline --gpu h100 train.json.gz | grep 'roof would save' >/dev/null
 bare/bin/python -c '
 import assay
-assert assay.roofline("train.json.gz", gpu="h200")["kernels"][0]["saving_s"] > 0
+assert assay.roofline("train.json.gz", gpu="h100")["kernels"][0]["saving_s"] > 0
 assert assay.predict("qwen3-8b", "h100").ok'
 
 install_in full --system-site-packages

@@ -132,6 +132,23 @@ TEST(RecordedRuns, AClampedCardIsNoYardstick) {
   }
 }
 
+TEST(RecordedRuns, AWholeRunOfTheFirstReleaseOpens) {
+  const std::string run = test::source_path("results/h200-clamped.jsonl");
+  const test::Outcome shown = test::run_assay({"show", run, "--all"});
+  EXPECT_EQ(shown.err, "");
+  EXPECT_THAT(shown.out, HasSubstr("assay 0.1.0"));
+  EXPECT_THAT(shown.out, HasSubstr("unsettled"));
+  EXPECT_EQ(test::run_assay({"show", run, "--all", "--json"}).json().size(), 579U);
+}
+
+TEST(RecordedRuns, EachSweepOnTheRooflineNamesWhatItVaries) {
+  const test::TempDir folder;
+  const std::string picture = folder.path("roofline.svg");
+  ASSERT_EQ(test::run_assay({"roofline", test::source_path("results/h100.jsonl"), "-o", picture}).exit_code, 0);
+  EXPECT_THAT(read_file(picture), HasSubstr("layer.decode, batch 1 to 64"));
+  EXPECT_THAT(read_file(picture), HasSubstr("layer.gemms, tokens 1 to 8,192"));
+}
+
 TEST(RecordedRuns, NoOutputTakesARunsPlace) {
   const test::TempDir folder;
   const std::string text = read_file(test::source_path("results/h100-quick.jsonl"));

@@ -16,7 +16,7 @@ using testing::HasSubstr;
 std::string recorded_trace(const std::string& name) { return test::source_path("tests/traces/" + name + ".json.gz"); }
 
 test::Outcome under_datasheet(std::vector<std::string> words) {
-  words.insert(words.begin(), {"roofline", "--gpu", "h200"});
+  words.insert(words.begin(), {"roofline", "--gpu", "h100"});
   return test::run_assay(words);
 }
 
@@ -60,7 +60,7 @@ TEST(RecordedTraces, AStepIsNearlyAllCountedAndRankedBySaving) {
     EXPECT_EQ(placed["roofs"]["source"], "datasheet");
     std::vector<double> savings_s;
     for (const Json& row : placed["kernels"]) savings_s.push_back(number_at(row, "saving_s").value_or(0));
-    const std::string run = test::source_path("results/h200.jsonl");
+    const std::string run = test::source_path("results/h100.jsonl");
     EXPECT_FALSE(contains(test::run_assay({"roofline", run, recorded_trace(name), "--json"}).out, ": check its"))
         << name;
     EXPECT_TRUE(std::ranges::is_sorted(savings_s, std::greater()));
@@ -89,7 +89,7 @@ TEST(RecordedTraces, UnknownWorkPassesNoGate) {
 
 TEST(RecordedTraces, AnotherGpusRoofsPassNoGate) {
   EXPECT_EQ(
-      test::run_assay({"roofline", "--gpu", "h100", recorded_trace("train"), "--only", "mm", "--fail-under", "10%"})
+      test::run_assay({"roofline", "--gpu", "h200", recorded_trace("train"), "--only", "mm", "--fail-under", "10%"})
           .exit_code,
       3);
 }
@@ -114,7 +114,7 @@ TEST(RecordedTraces, ATritonReportIsHeldToTheDramRoof) {
   const Json placed = under_datasheet({test::source_path("tests/traces/perf_report.csv"), "--json"}).json();
   ASSERT_EQ(placed["kernels"].size(), 6U);
   EXPECT_EQ(placed["kernels"][1]["name"], "Sin size=4194304");
-  EXPECT_DOUBLE_EQ(placed["kernels"][1]["share"].get<double>(), placed["kernels"][1]["value"].get<double>() / 4.8e12);
+  EXPECT_DOUBLE_EQ(placed["kernels"][1]["share"].get<double>(), placed["kernels"][1]["value"].get<double>() / 3.35e12);
 }
 
 }  // namespace

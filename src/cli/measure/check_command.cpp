@@ -11,7 +11,6 @@
 #include "cli/passive/node_check.hpp"
 #include "cli/report/run_output.hpp"
 #include "core/text.hpp"
-#include "record/traits.hpp"
 
 namespace assay::cli {
 namespace {
@@ -23,8 +22,7 @@ record::Run excerpt_of(record::Run run) {
       memory_read, memory_write,  memory_copy, memory_triad, memory_memcpy, memory_l2, memory_h2d, memory_d2h,
       vector_fp32, launch_kernel, tensor_bf16, tensor_fp8,   gemm_bf16,     gemm_fp8,  load_clock, decode};
   std::erase_if(run.records, [&](const record::Record& record) {
-    return !kept.contains(record.id) || record::is_unsettled(record) ||
-           record.conditions[record::condition::kSparsity] == record::Sparsity::sparse ||
+    return !kept.contains(record.id) || record.conditions[record::condition::kSparsity] == record::Sparsity::sparse ||
            record.conditions[record::condition::kData] == "constant" ||
            record.conditions[record::condition::kHostMemory] == "pageable";
   });
