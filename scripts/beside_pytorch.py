@@ -88,15 +88,21 @@ def paced_seconds(candidates: Sequence[Call], record: Record) -> float:
 def stream(record: Record) -> float | None:
     if not record["detail"]["headline"]:
         return None
-    x, y, out = (torch.randn(record["conditions"]["size_bytes"] // 4, device="cuda") for _ in range(3))
-    work: dict[str, tuple[int, Call]] = {
-        "memory.read": (1, x.sum),
-        "memory.write": (1, lambda: out.fill_(1.5)),
-        "memory.copy": (2, lambda: torch.mul(x, 1, out=out)),
-        "memory.triad": (3, lambda: torch.add(x, y, alpha=0.4, out=out)),
-    }
-    arrays, call = work[record["id"]]
-    return float(arrays * x.nbytes / seconds_per_call([call]))
+    arrays = [torch.randn(record["conditions"]["size_bytes"] // 4, device="cuda") for _ in range(3)]
+
+    def rate(values: int) -> float:
+        x, y, out = (array[:values] for array in arrays)
+        work: dict[str, tuple[int, Call]] = {
+            "memory.read": (1, x.sum),
+            "memory.write": (1, lambda: out.fill_(1.5)),
+            "memory.copy": (2, lambda: torch.mul(x, 1, out=out)),
+            "memory.triad": (3, lambda: torch.add(x, y, alpha=0.4, out=out)),
+        }
+        touched, call = work[record["id"]]
+        return float(touched * x.nbytes / statistics.median(sample_seconds([call] * 4, 2, 7, rest_s=0.25)))
+
+    # Like assay, it gets the best of several sizes.
+    return max(map(rate, (len(arrays[0]), 1 << 30, 1 << 29)))
 
 
 def gemm(record: Record) -> float:
