@@ -97,6 +97,13 @@ struct GroupedGemm {
   }
 };
 
+// One warp of each block calls it.
+__device__ void prefetch_upcoming(const GroupedGemmParams& p) {
+  const unsigned first = threadIdx.x % kWarpSize * gridDim.x + blockIdx.x;
+  for (unsigned run = first; run < p.upcoming_runs; run += kWarpSize * gridDim.x)
+    bulk_prefetch_to_l2(p.upcoming + std::size_t{run} * kUpcomingRunBytes, kUpcomingRunBytes);
+}
+
 template <bool kGated, bool kFp8>
 __device__ void grouped_gemm(const GroupedGemmParams& p) {
   extern __shared__ __align__(1024) std::uint8_t ring[];
@@ -109,6 +116,7 @@ __device__ void grouped_gemm(const GroupedGemmParams& p) {
     empty[threadIdx.x].init(kConsumers * kWarpgroupSize / kWarpSize);
     fence_async_proxy();
   }
+  if (kGated && threadIdx.x / kWarpSize == 2) prefetch_upcoming(p);
   wait_for_route<kGated>();
   tiles.count(p);
   const GroupedGemm<kGated, kFp8> gemm{p, tiles, ring, full, empty};

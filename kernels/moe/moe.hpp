@@ -63,6 +63,8 @@ struct CombineParams {
 };
 inline constexpr Entry<CombineParams> kCombine{"moe/routing", "moe_combine"};
 
+inline constexpr unsigned kUpcomingRunBytes = 8192;
+
 // Each choice times its expert's weights. The gated GEMM reads a row for each token, and the plain one for each choice.
 struct GroupedGemmParams {
   TensorMap weight_map;         // Hopper only: [a slab, experts x slabs x features], in boxes of 128 features.
@@ -77,6 +79,9 @@ struct GroupedGemmParams {
   int slabs;
   int tile_tokens;  // The most that a tile holds.
   int stages;
+  // Weights of a later GEMM, which Hopper's narrow gated GEMM fetches into L2 while it waits for the route.
+  const std::uint8_t* upcoming;
+  unsigned upcoming_runs;
 };
 inline constexpr Entry<GroupedGemmParams> kGroupedGemm{"moe/grouped_gemm_sm90a", "moe_gemm_"};
 inline constexpr Entry<GroupedGemmParams> kWideGroupedGemm{"moe/wide_gemm_sm90a", "moe_wide_gemm_"};

@@ -36,7 +36,8 @@ void ExpertPlanner::add_routing(Operations& operations, GemmPlanner& gemms, cons
   operations.push_back(route(tokens, input, weights.router.features));
 }
 
-void ExpertPlanner::add_experts(Operations& operations, const LayerWeights& weights, int tokens) const {
+void ExpertPlanner::add_experts(Operations& operations, const LayerWeights& weights, int tokens,
+                                const WeightMatrix* upcoming) const {
   const kernels::Routing choices = routing(tokens);
   const int mean_choices =
       kernels::ceil_div(choices.per_token * choices.experts, static_cast<int>(shard_->model.experts().count));
@@ -48,7 +49,8 @@ void ExpertPlanner::add_experts(Operations& operations, const LayerWeights& weig
                                                           choices,
                                                           tokens,
                                                           mean_choices,
-                                                          true}));
+                                                          true,
+                                                          upcoming}));
   operations.push_back(plan_grouped_gemm(*kernel_cache_, {"experts' down",
                                                           &weights.expert_down,
                                                           activation_.data(),

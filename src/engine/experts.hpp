@@ -14,8 +14,9 @@ class ExpertPlanner {
   // Normalises and routes BF16 [tokens, hidden]. `bars`, if not null, are added to the router's logits.
   void add_routing(Operations& operations, GemmPlanner& gemms, const LayerWeights& weights, int tokens,
                    const void* input, const std::uint16_t* bars) const;
-  // Must follow. Runs each token through its experts.
-  void add_experts(Operations& operations, const LayerWeights& weights, int tokens) const;
+  // Must follow. Runs each token through its experts. `upcoming`, if not null, is the first matrix that is read after
+  // them.
+  void add_experts(Operations& operations, const LayerWeights& weights, int tokens, const WeightMatrix* upcoming) const;
   // Must follow. Adds their weighted results to `residual`, which may be null or the output.
   Operation combine(int tokens, const void* residual, void* output) const;
 

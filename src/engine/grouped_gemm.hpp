@@ -16,6 +16,7 @@ struct GroupedGemm {
   int tokens = 0;
   int mean_choices = 0;  // Of a token, among these groups.
   bool is_gated = false;
+  const WeightMatrix* upcoming = nullptr;  // A gated GEMM may fetch some of it while the experts are chosen.
 };
 
 Operation plan_grouped_gemm(KernelCache& kernel_cache, const GroupedGemm& gemm);

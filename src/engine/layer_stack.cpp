@@ -59,6 +59,7 @@ struct LayerStack::LayerPass {
   const PreparedBatch& batch;
   const void* stream;  // The residual stream, before the half of the layer that is being planned.
   void* output;
+  const WeightMatrix* next_qkv = nullptr;  // Of the layer that follows, if that is run too.
   Operations operations;
   const float* norm_factors = nullptr;  // That the first GEMM left for the next kernel to apply.
   bool has_partial_output = false;      // The residual and the shared expert's part.
@@ -125,7 +126,8 @@ PreparedBatch LayerStack::prepare(const Batch& batch) {
 }
 
 Operations LayerStack::plan(std::size_t layer, const PreparedBatch& batch, const void* input, void* output) {
-  LayerPass pass{layers_.at(layer), batch, input, output};
+  LayerPass pass{layers_.at(layer), batch, input, output,
+                 layer + 1 < layers_.size() ? &layers_[layer + 1].weights.qkv : nullptr};
   for (const model::Fusion& fusion : shard_.fusions_of_layer(pass.layer.index)) add(pass, fusion);
   return std::move(pass.operations);
 }
@@ -153,7 +155,6 @@ void LayerStack::add(LayerPass& pass, const model::Fusion& fusion) {
     gemms_.add(operations,
                {name, input.data(), tokens, &matrix, {}, {{pass.output, false}, shard_.hidden, residual, false}, next});
   };
-  const Layer* next_layer = &pass.layer == &layers_.back() ? nullptr : &pass.layer + 1;
   switch (fusion.kind) {
     case qkv:
     case compress:
@@ -183,10 +184,9 @@ void LayerStack::add(LayerPass& pass, const model::Fusion& fusion) {
       return;
     case down:
       pass.has_partial_output = true;
-      return add_projection("down", activation_, weights.down,
-                            next_layer != nullptr ? &next_layer->weights.qkv : nullptr);
+      return add_projection("down", activation_, weights.down, pass.next_qkv);
     case model::Fusion::Kind::experts:
-      return experts_->add_experts(operations, weights, tokens);
+      return experts_->add_experts(operations, weights, tokens, pass.next_qkv);
     case combine:
       return operations.push_back(
           experts_->combine(tokens, pass.has_partial_output ? pass.output : own_residual(pass.stream), pass.output));

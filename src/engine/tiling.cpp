@@ -29,7 +29,7 @@ double skinny_cost(const GemmSize& size, const SkinnyTiling& tiling, int sm_coun
   const double busiest_sm = static_cast<double>(waves) * kernels::ceil_div(size.slabs, tiling.splits) *
                             std::max(tiling.tile_features + tiling.padded_tokens, kLeastRows);
   const double shares = busiest_sm / (static_cast<double>(size.features) * size.slabs * tiling.token_tiles / sm_count);
-  const double split_cost = tiling.padded_tokens == kernels::kSkinnyMaxTokens ? 0.04 : 0.02;
+  const double split_cost = tiling.padded_tokens == kernels::kSkinnyMaxTokens ? 0.05 : 0.02;
   return std::max(1.0, shares / kSharesPerSm) + 0.05 * shares + split_cost * tiling.splits + (waves > 1 ? 0.15 : 0);
 }
 
@@ -207,6 +207,9 @@ GroupedTiling tile_grouped_gemm(const GroupedSize& size, int sm_count, bool is_h
   tiling.blocks = static_cast<int>(
       std::min<std::int64_t>(most_runs * kernels::ceil_div(size.features, tiling.tile_features), places));
   if (tiling.tile_tokens == kernels::kGroupedWideTokens) tiling.blocks = 2 * std::min(tiling.blocks, sm_count / 2);
+  // A lone token's blocks have an SM each, and a ring this deep keeps the next GEMM's off it.
+  if (is_hopper && size.gated && size.tokens == 1 && tiling.blocks <= sm_count)
+    tiling.stages = kernels::kGroupedMaxStages;
   return tiling;
 }
 

@@ -80,6 +80,7 @@ struct GroupedSize {
   int experts = 0;
   int per_token = 0;
   int features = 0;
+  bool gated = false;
 };
 
 GroupedTiling tile_grouped_gemm(const GroupedSize& size, int sm_count, bool is_hopper);

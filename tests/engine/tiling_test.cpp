@@ -64,12 +64,22 @@ TEST(LayerTiling, WideGemmsRunInPairsAndFillTheirLastWave) {
 
 TEST(LayerTiling, GroupedGemmsFitTheirShareOfAnSm) {
   for (const int tokens : {1, 8, 9, 128, 600, 8192}) {
-    const GroupedTiling tiling = tile_grouped_gemm({tokens, 128, 8, 1536}, 132, true);
+    const GroupedTiling tiling = tile_grouped_gemm({tokens, 128, 8, 1536, true}, 132, true);
     const int blocks_per_sm = kernels::ceil_div(tiling.blocks, 132);
     EXPECT_GE(tiling.stages, 4);
     EXPECT_LE(blocks_per_sm * (tiling.stages * kernels::grouped_stage_bytes(tiling.tile_tokens) + 4096), 228 * 1024);
   }
   EXPECT_EQ(tile_grouped_gemm({1, 128, 8, 1536}, 132, true).blocks, 8 * 12);
+}
+
+TEST(LayerTiling, ALoneTokensGateTakesOverHalfAnSmOnlyIfEachBlockHasOne) {
+  const auto ring_bytes = [](int features, bool gated) {
+    const GroupedTiling tiling = tile_grouped_gemm({1, 128, 8, features, gated}, 132, true);
+    return tiling.stages * kernels::grouped_stage_bytes(tiling.tile_tokens);
+  };
+  EXPECT_GT(ring_bytes(1536, true), 114 * 1024);
+  EXPECT_LT(ring_bytes(1536, false), 114 * 1024);
+  EXPECT_LT(ring_bytes(4096, true), 114 * 1024);
 }
 
 TEST(LayerTiling, WideGroupedGemmsRunInPairs) {
