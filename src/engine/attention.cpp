@@ -13,14 +13,18 @@ namespace {
 
 constexpr int kAttentionThreads = 32 * kernels::kAttentionWarps;
 
-kernels::TensorMap decode_map(const gpu::DeviceBuffer& cache, const AttentionShape& shape) {
+kernels::TensorMap decode_map(const gpu::Device& device, const gpu::DeviceBuffer& cache, const AttentionShape& shape) {
   constexpr std::uint32_t kSwizzledValues = 64;
+  // Pairs of lines gain an H100 half a percent, but hold faster memory to about this rate.
+  constexpr double kMostPairedBytesPerS = 4.2e12;
   const std::uint64_t key_bytes = shape.key_bytes();
   const std::uint32_t chunks = shape.head_dim / kSwizzledValues;
-  return gpu::make_tensor_map({.data = cache.data(),
-                               .extents = {kSwizzledValues, cache.size_bytes() / key_bytes, chunks},
-                               .strides_bytes = {key_bytes, sizeof(std::uint16_t) * kSwizzledValues},
-                               .box = {kSwizzledValues, kernels::kDecodeWarpKeys, chunks}});
+  return gpu::make_tensor_map(
+      {.data = cache.data(),
+       .extents = {kSwizzledValues, cache.size_bytes() / key_bytes, chunks},
+       .strides_bytes = {key_bytes, sizeof(std::uint16_t) * kSwizzledValues},
+       .box = {kSwizzledValues, kernels::kDecodeWarpKeys, chunks},
+       .fetches_line_pairs = device.pin_bandwidth().value_or(kMostPairedBytesPerS) < kMostPairedBytesPerS});
 }
 
 bool suits_hopper_decode(const AttentionShape& shape) {
@@ -170,8 +174,8 @@ Operation AttentionPlan::hopper_decode(const kernels::AttentionParams& params, c
                                        const kernels::RopeParams& rope) const {
   const int splits = tables_->decode_splits;
   const int stage_bytes = 2 * kernels::kPageTokens * shape_.key_bytes();
-  kernels::HopperDecodeParams hopper{decode_map(cache.keys, shape_), decode_map(cache.values, shape_), params, rope,
-                                     splits};
+  kernels::HopperDecodeParams hopper{decode_map(kernel_cache_->device(), cache.keys, shape_),
+                                     decode_map(kernel_cache_->device(), cache.values, shape_), params, rope, splits};
   hopper.attention.stages = std::min(kernels::kHopperDecodeRingBytes / stage_bytes, kernels::kHopperDecodeMaxStages);
   const gpu::LaunchShape shape{.grid = grid_of(tables_->decodes.size * shape_.kv_heads * splits),
                                .block = grid_of(kAttentionThreads),

@@ -21,8 +21,8 @@ kernels::TensorMap make_tensor_map(const TensorLayout& layout) {
                        : layout.swizzle_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
                        : layout.swizzle_bytes == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
                                                     : CU_TENSOR_MAP_SWIZZLE_NONE;
-  // A box asks for neighbouring lines in any case, and promoting them to 256 bytes only lowers the bandwidth.
-  const auto promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+  const auto promotion =
+      layout.fetches_line_pairs ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
   // The driver wants an array even for one dimension.
   std::vector<std::uint64_t> strides = layout.strides_bytes;
   strides.push_back(0);

@@ -51,7 +51,6 @@ RingTuning ring_tuning(const Transformer& model) {
   RingTuning tuning{.unit_bytes = widest_unit_bytes(model), .in_flight_s = 1.8e-6};
   if (has_units(model)) return tuning;
   if (tiles_fill_chunks(model, kLargeChunkBytes)) tuning.chunk_bytes = kLargeChunkBytes;
-  tuning.least_in_flight_bytes = 4 * kLargeChunkBytes;
   tuning.prefetches = false;
   return tuning;
 }

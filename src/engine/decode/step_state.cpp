@@ -43,6 +43,7 @@ double prefetch_room_bytes(const gpu::Device& device, std::size_t layer_cache_by
 kernels::decode::RingShape ring_shape(const gpu::Device& device, const RingTuning& tuning, std::size_t spare_bytes,
                                       std::size_t layer_cache_bytes) {
   const unsigned chunk_bytes = tuning.chunk_bytes;
+  constexpr unsigned kLeastInFlightBytes = 48 << 10;
   constexpr double kPrefetchPace = 0.9;
   constexpr double kUsualBytesPerSmPerS = 25e9;
   const double bytes_per_s = device.pin_bandwidth().value_or(kUsualBytesPerSmPerS * device.sm_count) / device.sm_count;
@@ -55,7 +56,7 @@ kernels::decode::RingShape ring_shape(const gpu::Device& device, const RingTunin
       .size_bytes = std::min<unsigned>((spare_bytes - overhang_bytes) / chunk_bytes, kernels::decode::kMaxRingChunks) *
                     chunk_bytes,
       .overhang_bytes = overhang_bytes,
-      .in_flight_bytes = std::max(whole_chunks(tuning.in_flight_s * bytes_per_s), tuning.least_in_flight_bytes),
+      .in_flight_bytes = std::max(whole_chunks(tuning.in_flight_s * bytes_per_s), kLeastInFlightBytes),
       .prefetch_bytes =
           !tuning.prefetches ? 0 : whole_chunks(prefetch_room_bytes(device, layer_cache_bytes) / device.sm_count),
       .prefetch_cycles = static_cast<unsigned>(chunk_bytes / (kPrefetchPace * bytes_per_s) * device.sm_clock_max_hz)};

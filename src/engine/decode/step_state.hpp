@@ -14,7 +14,6 @@ struct RingTuning {
   std::size_t unit_bytes = 0;  // The widest. Zero for a kernel without a ring.
   unsigned chunk_bytes = kernels::decode::kChunkBytes;
   double in_flight_s = 1.4e-6;  // At the block's share of the pins' bandwidth.
-  unsigned least_in_flight_bytes = 48 << 10;
   bool prefetches = true;
 };
 
