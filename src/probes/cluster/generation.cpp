@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/clock.hpp"
@@ -48,7 +50,7 @@ class GenerationBench {
 
   void measure(int batch) {
     constexpr int kRepeats = 3;
-    const std::vector<Generator::Pass> passes = generator_.plan_fastest(batch);
+    std::vector<Generator::Pass> passes = generator_.plan_fastest(batch);
     const auto prefills = static_cast<std::size_t>(std::ranges::count_if(passes, &Generator::Pass::is_prefill));
     const Passes prefill = Passes(passes).first(prefills);
     const Passes decode = Passes(passes).subspan(prefills);
@@ -57,6 +59,7 @@ class GenerationBench {
     // The first run of a pass loads its kernels and opens NCCL's connections.
     run_phase(prefill.first(1), run::kLongPhaseS);
     run_phase(Passes(passes).subspan(prefills - 1, 2), run::kLongPhaseS);
+    generator_.capture(passes);
     std::vector<BatchTimes> repeats(kRepeats);
     std::ranges::generate(repeats, [&] { return run_batch(prefill, decode); });
     record::Record like = assignment_.record({});
@@ -66,6 +69,8 @@ class GenerationBench {
                    {"logits_sample", logits_sample_}};
     like.detail.note("device_bytes", device_.memory_bytes - device_.free_bytes());
     like.detail.note("model_bytes", generator_.model_bytes());
+    like.detail.note("graph_steps",
+                     std::ranges::count_if(decode, [](const Generator::Pass& pass) { return pass.graph.has_value(); }));
     if (decode.front().is_on_fast_path) {
       const double error = fast_path_error(prefill, decode.front());
       like.detail.note("fast_path_error", error);
@@ -210,8 +215,10 @@ class GenerationBench {
       add_mfu("decode", decode, &BatchTimes::decode_s);
       add_mfu("prefill", prefill, &BatchTimes::prefill_s);
       if (records.back().value < run::kLowMfu) {
-        records.back().detail.set(record::detail::kFinding,
-                                  run::explain_low_mfu(observe(prefill, prompt_tokens / *records.front().value)));
+        const run::PrefillConditions seen = observe(prefill, prompt_tokens / *records.front().value);
+        records.back().detail.set(
+            record::detail::kFinding,
+            fmt::format("{} in {}, batch {}: {}", model_.name, generation_.dtype, batch, run::explain_low_mfu(seen)));
         records.front().detail.set(record::detail::kFinding, records.back().detail[record::detail::kFinding]);
       }
     }

@@ -137,6 +137,20 @@ void Generator::copy_tokens(void* to, const void* from, int count) const {
   device_.stream().copy(to, from, kTokenBytes * count);
 }
 
+void Generator::capture(std::span<Pass> passes) const {
+  // Each step has its own graph, and what one takes of the GPU's memory depends on the driver.
+  constexpr double kMostShareOfModel = 0.03;
+  if (gpus() > 1 && !is_alone_) return;
+  const auto free_bytes = [&] { return static_cast<double>(device_.free_bytes()); };
+  const double least_free_bytes = std::max(free_bytes() - kMostShareOfModel * model_bytes(), 0x1p30);
+  for (Pass& pass : passes) {
+    if (pass.is_prefill() || pass.is_on_fast_path) continue;
+    if (free_bytes() < least_free_bytes) return;
+    run::report_progress();
+    pass.graph.emplace(device_, [&] { engine::enqueue_all(pass.operations); });
+  }
+}
+
 void Generator::enqueue(const Pass& pass) const {
   const engine::Step& step = pass.step;
   if (pass.is_on_fast_path) {
@@ -153,14 +167,18 @@ void Generator::enqueue(const Pass& pass) const {
     if (is_last) everyone_.send(next_tokens_.data(), kTokenBytes * step.sequences, rank - first_to_last);
     if (is_first) everyone_.receive(next_tokens_.data(), kTokenBytes * step.sequences, rank + first_to_last);
   }
+  // On one stage, a decode step leaves its tokens where the next takes them.
+  const bool keeps_tokens = is_first && is_last && !pass.is_prefill();
   if (is_first) {
     const void* tokens =
         pass.is_prefill() ? prompts_.data(kTokenBytes * step.first_sequence * input_tokens_) : next_tokens_.data();
-    copy_tokens(transformer_.tokens().data(), tokens, step.tokens());
+    if (!keeps_tokens || step.cached_tokens == input_tokens_)
+      copy_tokens(transformer_.tokens().data(), tokens, step.tokens());
   } else {
     everyone_.receive(transformer_.hidden().data(), hidden_bytes, rank - placement_.tp);
   }
-  engine::enqueue_all(pass.operations);
+  pass.graph ? pass.graph->launch() : engine::enqueue_all(pass.operations);
+  if (keeps_tokens) return;
   if (is_last) {
     copy_tokens(next_tokens_.data(kTokenBytes * step.first_sequence), transformer_.tokens().data(), step.sequences);
   } else if (is_piped) {

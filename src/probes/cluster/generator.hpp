@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "engine/decode/fast_path.hpp"
+#include "gpu/timing.hpp"
 #include "probes/cluster/communicator.hpp"
 #include "probes/llm/moe_bench.hpp"
 
@@ -26,6 +27,7 @@ class Generator {
     engine::Operations operations;
     double flop = 0;  // Of the whole model.
     bool is_on_fast_path = false;
+    std::optional<gpu::Graph> graph;  // Of the operations.
     bool is_prefill() const { return step.cached_tokens == 0; }
   };
 
@@ -39,6 +41,9 @@ class Generator {
   std::vector<Pass> plan_fastest(int batch);
   // The same step on the batched kernels.
   Pass batched(const Pass& pass) { return {pass.step, transformer_.plan(pass.step), pass.flop}; }
+  // Makes graphs of the decode steps, as serving engines do, if they need no other rank and as far as memory allows.
+  // One of them must have run already.
+  void capture(std::span<Pass> passes) const;
   void enqueue(const Pass& pass) const;
 
   // For finding what the all-reduces cost. The results are then wrong.
