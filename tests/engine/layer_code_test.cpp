@@ -75,6 +75,9 @@ TEST_F(LayerCode, HopperAttentionUsesWgmmaAndTma) {
       expect_code(cubin, kernel, {"UTMALDG.2D", "USETMAXREG"}, {"HMMA", "LDGSTS", "LDL", "HGMMA.64x256x16"});
       expect_batched_wgmma(cubin, kernel, "HGMMA.64x128x16.F32.BF16");
     }
+    // If ptxas cannot prove the descriptors uniform, it moves them into place before each wgmma, at a cost of up to 9%.
+    std::map<std::string, int> opcodes = cubin.opcodes("layer_flash");
+    EXPECT_LT(opcodes["R2UR"], opcodes["HGMMA.64x128x16.F32.BF16"]);
   });
   for_each_target("attention/decode_sm90a", [](const gpu::Cubin& cubin) {
     for (const std::string& kernel : cubin.kernels())
