@@ -31,6 +31,9 @@ html::Section first_gpu_roofline(const health::RunHealth& health, const std::vec
 std::string gpus_named(const health::RunHealth& health) {
   std::map<std::string, int> counts;
   for (const health::GpuHealth& judged : health.gpus) ++counts[judged.gpu.name];
+  for (const health::Line& line : health.others) {
+    if (health.gpus.empty() && !line.record->subject.name.empty()) counts[line.record->subject.name] = 1;
+  }
   std::vector<std::string> names;
   names.reserve(counts.size());
   for (const auto& [name, count] : counts) names.push_back(count == 1 ? name : fmt::format("{} × {}", count, name));
@@ -73,8 +76,10 @@ std::string report_page(const std::vector<ReportedRun>& runs, const health::Refe
         summary_section(reported.run, health),
         first_gpu_roofline(health, is_first ? extras.kernels : std::vector<importing::Kernel>())};
     if (is_first) parts.insert(parts.end(), extras.sections.begin(), extras.sections.end());
-    parts.insert(parts.end(), {results_section(health), plots_section(health),
-                               telemetry_section(reported.telemetry, health), evidence_section(reported.run, health)});
+    // With no GPU's figures to lead, the table is every record, and would bury the plots.
+    parts.push_back(results_section(health));
+    parts.insert(health.gpus.empty() ? parts.end() - 1 : parts.end(), plots_section(health));
+    parts.insert(parts.end(), {telemetry_section(reported.telemetry, health), evidence_section(reported.run, health)});
     for (html::Section& part : parts) {
       if (runs.size() > 1) part.title += ": " + std::filesystem::path(reported.run.file).stem().string();
       sections.push_back(std::move(part));

@@ -146,7 +146,19 @@ TEST(RecordedRuns, EachSweepOnTheRooflineNamesWhatItVaries) {
   const std::string picture = folder.path("roofline.svg");
   ASSERT_EQ(test::run_assay({"roofline", test::source_path("results/h100.jsonl"), "-o", picture}).exit_code, 0);
   EXPECT_THAT(read_file(picture), HasSubstr("layer.decode, batch 1 to 64"));
-  EXPECT_THAT(read_file(picture), HasSubstr("layer.gemms, tokens 1 to 8,192"));
+  for (const char* legend :
+       {"layer.gemms, tokens 1 to 8,192", "moe, tokens 1 to 8,192", "attention.prefill, tokens 1,024 to 16,384",
+        "attention.decode, cached tokens 1,024 to 524,288"})
+    EXPECT_THAT(read_file(picture), HasSubstr(legend));
+}
+
+TEST(RecordedRuns, AReportOfWholeModelsNamesTheGpuAndLeadsWithItsPlots) {
+  const test::TempDir folder;
+  const std::string file = folder.path("engine.html");
+  ASSERT_EQ(test::run_assay({"report", test::source_path("results/h100-engine.jsonl"), "-o", file}).exit_code, 0);
+  const std::string page = read_file(file);
+  EXPECT_THAT(page, HasSubstr("<title>NVIDIA H100 80GB HBM3"));
+  EXPECT_LT(page.find("Decode: llama3.1-8b in bf16"), page.find("serving.prefill_throughput"));
 }
 
 TEST(RecordedRuns, NoOutputTakesARunsPlace) {

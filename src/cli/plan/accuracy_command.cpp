@@ -13,7 +13,8 @@ Table step_check_table(const api::StepCheckResult& result) {
   Table table{.columns = {{"record"}, {"conditions"}, {"measured us", true}, {"modelled us", true}, {"error %", true}}};
   for (const predict::StepComparison& step : result.steps) {
     const Tone tone = result.is_near(step) ? Tone::plain : Tone::bad;
-    table.rows.push_back({step.id.text(),
+    const bool is_rate = step.id == record::Metric::serving_output_throughput;
+    table.rows.push_back({step.id.text() + (is_rate ? ", as time a token" : ""),
                           record::describe_conditions(step.conditions),
                           fmt::format("{:.1f}", 1e6 * step.measured_s),
                           fmt::format("{:.1f}", 1e6 * step.modelled_s),

@@ -41,6 +41,14 @@ std::optional<importing::Kernel> own_kernel(const record::Record& record) {
     kernel.label = record.conditions[record::condition::kDtype];
     const bool is_by_tokens = record.id == record::Metric::layer_gemms;
     kernel.step = step_along(record, is_by_tokens ? record::condition::kTokens : record::condition::kBatch);
+  } else if (record.id == record::Metric::moe || record.id == record::Metric::attention_prefill) {
+    kernel.label = record.conditions[record::condition::kDtype];
+    kernel.step = step_along(record, record::condition::kTokens);
+  } else if (record.id == record::Metric::attention_decode && !record.conditions.has(record::condition::kShape)) {
+    kernel.label = record.conditions[record::condition::kDtype];
+    const double cached = record.conditions[record::condition::kBatch].value_or(1) *
+                          record.conditions[record::condition::kContext].value_or(0);
+    kernel.step = {"cached tokens", format_number(cached, 7)};
   } else if (record.id == record::Metric::decode) {
     kernel.label = record.conditions[record::condition::kWeights];
     kernel.step = step_along(record, record::condition::kContext);
