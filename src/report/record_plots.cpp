@@ -67,6 +67,7 @@ chart::Plot plot_of(const std::vector<const record::Record*>& records) {
   chart::Plot plot{.title = first.title,
                    .x = axis_for_condition(first.x, first.log_x),
                    .y = {.label = y_label, .unit = unit, .log = first.log_y}};
+  if (records.front()->detail[record::detail::kSynthetic]) plot.note = "Synthetic weights";
   if (!plot.y.log) plot.y.least = 0;
   Groups<std::vector<chart::PlotPoint>> lines;
   for (const record::Record* record : records) {

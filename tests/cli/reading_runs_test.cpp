@@ -158,7 +158,8 @@ TEST(RecordedRuns, AReportOfWholeModelsNamesTheGpuAndLeadsWithItsPlots) {
   ASSERT_EQ(test::run_assay({"report", test::source_path("results/h100-engine.jsonl"), "-o", file}).exit_code, 0);
   const std::string page = read_file(file);
   EXPECT_THAT(page, HasSubstr("<title>NVIDIA H100 80GB HBM3"));
-  EXPECT_LT(page.find("Decode: llama3.1-8b in bf16"), page.find("serving.prefill_throughput"));
+  for (const char* in_plot : {"Decode: llama3.1-8b in bf16", "Synthetic weights</text>"})
+    EXPECT_LT(page.find(in_plot), page.find("serving.prefill_throughput")) << in_plot;
 }
 
 TEST(RecordedRuns, NoOutputTakesARunsPlace) {
