@@ -34,4 +34,11 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+// The inverse, for a member that must be there.
+template <class T>
+std::optional<T> nullable_at(const Json& object, std::string_view key) {
+  const Json& value = object.at(key);
+  return value.is_null() ? std::nullopt : std::optional(value.get<T>());
+}
+
 }  // namespace assay

@@ -33,43 +33,38 @@ model::LlmShape requested_model(const Json& body) {
   return model;
 }
 
-template <class Value>
-std::optional<Value> field_of(const Json& body, const char* name) {
-  const Json& value = body.at(name);
-  return value.is_null() ? std::nullopt : std::optional(value.get<Value>());
-}
-
 std::optional<model::KvFormat> requested_kv(const Json& body) {
-  const auto name = field_of<std::string>(body, "kv");
+  const auto name = nullable_at<std::string>(body, "kv");
   return name ? std::optional(model::kv_format(*name, {"kv"})) : std::nullopt;
 }
 
 api::TrafficRequest requested_traffic(const Json& body) {
-  api::TrafficRequest traffic{.input_variation = field_of<double>(body, "input_variation"),
-                              .output_variation = field_of<double>(body, "output_variation"),
-                              .burstiness = field_of<double>(body, "burstiness"),
-                              .prefix_hit = field_of<double>(body, "prefix_hit"),
+  api::TrafficRequest traffic{.input_variation = nullable_at<double>(body, "input_variation"),
+                              .output_variation = nullable_at<double>(body, "output_variation"),
+                              .burstiness = nullable_at<double>(body, "burstiness"),
+                              .prefix_hit = nullable_at<double>(body, "prefix_hit"),
                               .seed = body.at("seed")};
-  if (const auto tokens = field_of<double>(body, "input_tokens")) traffic.input = {*tokens};
-  if (const auto tokens = field_of<double>(body, "output_tokens")) traffic.output = {*tokens};
-  if (const auto text = field_of<std::string>(body, "trace"))
+  if (const auto tokens = nullable_at<double>(body, "input_tokens")) traffic.input = {*tokens};
+  if (const auto tokens = nullable_at<double>(body, "output_tokens")) traffic.output = {*tokens};
+  if (const auto text = nullable_at<std::string>(body, "trace"))
     traffic.trace = std::make_shared<schedule::Trace>(schedule::parse_trace(*text, "trace"));
   return traffic;
 }
 
 predict::LatencyLimits requested_limits(const Json& body) {
-  return {field_of<double>(body, "ttft_s"), field_of<double>(body, "tpot_s"), flag_at(body, "cautious"),
-          field_of<double>(body, "ttft_p99_s"), field_of<double>(body, "tpot_p99_s")};
+  return {nullable_at<double>(body, "ttft_s"), nullable_at<double>(body, "tpot_s"), flag_at(body, "cautious"),
+          nullable_at<double>(body, "ttft_p99_s"), nullable_at<double>(body, "tpot_p99_s")};
 }
 
 api::EngineFeatures requested_features(const Json& body) {
-  return {body.at("draft_tokens"), field_of<double>(body, "accept_length"), field_of<std::string>(body, "routing")};
+  return {body.at("draft_tokens"), nullable_at<double>(body, "accept_length"),
+          nullable_at<std::string>(body, "routing")};
 }
 
 api::MoneyRequest requested_money(const Json& body) {
   api::MoneyRequest money{.pays_whole_nodes = body.at("whole_nodes"),
                           .terms = {.utilisation = body.at("utilisation"),
-                                    .reserved_discount = field_of<double>(body, "reserved_discount"),
+                                    .reserved_discount = nullable_at<double>(body, "reserved_discount"),
                                     .usd_per_kwh = body.at("usd_per_kwh"),
                                     .power_overhead = body.at("power_overhead"),
                                     .hosting_usd_per_gpu_month = body.at("hosting_usd_per_gpu_month")}};
@@ -79,32 +74,32 @@ api::MoneyRequest requested_money(const Json& body) {
 
 api::PredictRequest predict_request(const Json& body) {
   api::PredictRequest request{.model = requested_model(body),
-                              .gpu = field_of<std::string>(body, "gpu"),
-                              .usd_per_gpu_hour = field_of<double>(body, "usd_per_gpu_hour"),
-                              .tp = field_of<std::int64_t>(body, "tp"),
+                              .gpu = nullable_at<std::string>(body, "gpu"),
+                              .usd_per_gpu_hour = nullable_at<double>(body, "usd_per_gpu_hour"),
+                              .tp = nullable_at<std::int64_t>(body, "tp"),
                               .pp = body.at("pp"),
-                              .ep = field_of<std::int64_t>(body, "ep"),
+                              .ep = nullable_at<std::int64_t>(body, "ep"),
                               .attention_dp = body.at("attention_dp"),
                               .replicas = body.at("replicas"),
                               .kv = requested_kv(body),
-                              .engine = field_of<std::string>(body, "engine"),
-                              .engine_version = field_of<std::string>(body, "engine_version").value_or(""),
-                              .memory_share = field_of<double>(body, "memory_share"),
-                              .max_sequences = field_of<std::int64_t>(body, "max_num_seqs"),
-                              .chunk_tokens = field_of<std::int64_t>(body, "max_num_batched_tokens"),
+                              .engine = nullable_at<std::string>(body, "engine"),
+                              .engine_version = nullable_at<std::string>(body, "engine_version").value_or(""),
+                              .memory_share = nullable_at<double>(body, "memory_share"),
+                              .max_sequences = nullable_at<std::int64_t>(body, "max_num_seqs"),
+                              .chunk_tokens = nullable_at<std::int64_t>(body, "max_num_batched_tokens"),
                               .features = requested_features(body),
                               .traffic = requested_traffic(body),
-                              .requests = field_of<std::int64_t>(body, "requests"),
+                              .requests = nullable_at<std::int64_t>(body, "requests"),
                               .simulates = body.at("simulate"),
                               .limits = requested_limits(body),
                               .money = requested_money(body)};
-  if (const auto rate = field_of<double>(body, "requests_per_s")) request.requests_per_s = {*rate};
-  if (const auto text = field_of<std::string>(body, "prefill"))
+  if (const auto rate = nullable_at<double>(body, "requests_per_s")) request.requests_per_s = {*rate};
+  if (const auto text = nullable_at<std::string>(body, "prefill"))
     request.prefill = predict::parse_layout(*text, {"prefill"});
-  if (const auto name = field_of<std::string>(body, "weights"))
+  if (const auto name = nullable_at<std::string>(body, "weights"))
     request.weights = model::weight_format(*name, {"weights"});
-  if (const auto name = field_of<std::string>(body, "load")) request.load = api::load_named(*name, {"load"});
-  if (const auto count = field_of<std::int64_t>(body, "concurrency")) request.concurrencies = {*count};
+  if (const auto name = nullable_at<std::string>(body, "load")) request.load = api::load_named(*name, {"load"});
+  if (const auto count = nullable_at<std::int64_t>(body, "concurrency")) request.concurrencies = {*count};
   return request;
 }
 
@@ -112,14 +107,14 @@ api::RecommendRequest recommend_request(const Json& body) {
   api::RecommendRequest request{.model = requested_model(body),
                                 .traffic = requested_traffic(body),
                                 .latency = requested_limits(body),
-                                .concurrency = field_of<std::int64_t>(body, "concurrency"),
-                                .requests_per_s = field_of<double>(body, "requests_per_s"),
-                                .min_tokens_per_s = field_of<double>(body, "min_tokens_per_s"),
-                                .budget_usd_per_hour = field_of<double>(body, "budget_usd_per_hour"),
-                                .max_gpus = field_of<std::int64_t>(body, "max_gpus"),
-                                .max_power_w = field_of<double>(body, "max_power_w"),
+                                .concurrency = nullable_at<std::int64_t>(body, "concurrency"),
+                                .requests_per_s = nullable_at<double>(body, "requests_per_s"),
+                                .min_tokens_per_s = nullable_at<double>(body, "min_tokens_per_s"),
+                                .budget_usd_per_hour = nullable_at<double>(body, "budget_usd_per_hour"),
+                                .max_gpus = nullable_at<std::int64_t>(body, "max_gpus"),
+                                .max_power_w = nullable_at<double>(body, "max_power_w"),
                                 .kv = requested_kv(body),
-                                .engine = field_of<std::string>(body, "engine"),
+                                .engine = nullable_at<std::string>(body, "engine"),
                                 .features = requested_features(body),
                                 .pools = api::pools_named(text_at(body, "pools"), {"pools"}),
                                 .money = requested_money(body)};
@@ -128,7 +123,8 @@ api::RecommendRequest recommend_request(const Json& body) {
   for (const Json& name : body.at("weights"))
     request.weights.push_back(model::weight_format(plain_text(name), {"weights"}));
   for (const auto& [gpu, usd] : body.at("prices").items()) request.quotes.push_back({gpu, plain_text(usd)});
-  if (const auto name = field_of<std::string>(body, "rank")) request.objective = api::objective_named(*name, {"rank"});
+  if (const auto name = nullable_at<std::string>(body, "rank"))
+    request.objective = api::objective_named(*name, {"rank"});
   return request;
 }
 

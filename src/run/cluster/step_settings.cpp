@@ -26,11 +26,6 @@ Json to_json(const Arrivals& arrivals) {
           {"requests", or_null(arrivals.requests)}};
 }
 
-template <class T>
-std::optional<T> unless_null(const Json& value) {
-  return value.is_null() ? std::nullopt : std::optional(value.get<T>());
-}
-
 std::optional<Generation> generation_from_json(const Json& value) {
   if (value.is_null()) return std::nullopt;
   return Generation{.model = value.at("model"),
@@ -40,18 +35,18 @@ std::optional<Generation> generation_from_json(const Json& value) {
                     .tp = value.at("tp"),
                     .pp = value.at("pp"),
                     .ep = value.at("ep"),
-                    .routing_skew = unless_null<double>(value.at("routing_skew")),
+                    .routing_skew = nullable_at<double>(value, "routing_skew"),
                     .is_portable = value.at("is_portable"),
                     .input_tokens = value.at("input_tokens"),
                     .output_tokens = value.at("output_tokens"),
                     .concurrencies = value.at("concurrencies"),
-                    .peak_flops = unless_null<double>(value.at("peak_flops"))};
+                    .peak_flops = nullable_at<double>(value, "peak_flops")};
 }
 
 std::optional<Arrivals> arrivals_from_json(const Json& value) {
   if (value.is_null()) return std::nullopt;
-  return Arrivals{unless_null<double>(value.at("requests_per_s")), unless_null<std::string>(value.at("trace")),
-                  unless_null<std::int64_t>(value.at("requests"))};
+  return Arrivals{nullable_at<double>(value, "requests_per_s"), nullable_at<std::string>(value, "trace"),
+                  nullable_at<std::int64_t>(value, "requests")};
 }
 
 }  // namespace
