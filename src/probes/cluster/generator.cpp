@@ -56,14 +56,11 @@ Generator::Generator(const gpu::Device& device, const run::Assignment& assignmen
       model_(model),
       generation_(assignment.settings.generation.value()),
       is_alone_(is_alone),
-      is_synthetic_(!generation_.source.has_weights()),
-      input_tokens_(generation_.input_tokens),
-      output_tokens_(generation_.output_tokens),
       most_sequences_(std::ranges::max(generation_.concurrencies)),
-      sequences_per_prefill_(std::clamp(kPrefillTokensPerPass / input_tokens_, 1, most_sequences_)),
+      sequences_per_prefill_(std::clamp(kPrefillTokensPerPass / generation_.input_tokens, 1, most_sequences_)),
       placement_(placement_of(generation_, is_alone ? 0 : everyone.rank())),
       transformer_(device, setup_of(quantised_weights(model, generation_))),
-      prompts_(seeded_prompts(static_cast<std::size_t>(most_sequences_) * input_tokens_, model.vocab_size)),
+      prompts_(seeded_prompts(static_cast<std::size_t>(most_sequences_) * generation_.input_tokens, model.vocab_size)),
       next_tokens_(kTokenBytes * most_sequences_) {
   next_tokens_.clear();
   if (is_alone || placement_.tp == 1 || placement_.pp == 1) return;
@@ -72,8 +69,8 @@ Generator::Generator(const gpu::Device& device, const run::Assignment& assignmen
 
 engine::TransformerSetup Generator::setup_of(const std::optional<model::decode::Model>& stored) {
   engine::TransformerSetup setup = setup_for(model_, stored, generation_, is_alone_ ? 0 : everyone_.rank());
-  setup.capacity = {most_sequences_, input_tokens_ + output_tokens_,
-                    std::max(most_sequences_, sequences_per_prefill_ * input_tokens_)};
+  setup.capacity = {most_sequences_, generation_.input_tokens + generation_.output_tokens,
+                    std::max(most_sequences_, sequences_per_prefill_ * generation_.input_tokens)};
   const model::Precision precision{stored ? stored->weight_format() : model::weight_format(generation_.dtype),
                                    model::kv_format(generation_.kv_cache)};
   lowering_.emplace(setup.model, precision, model::Parallelism{placement_.tp, placement_.pp, generation_.ep},
@@ -94,15 +91,17 @@ std::vector<Generator::Pass> Generator::plan_passes(int batch, const engine::dec
   std::vector<Pass> passes;
   const auto add = [&](const engine::Step& step, double flop_per_sequence) {
     const bool is_fast = fast_path != nullptr && step.cached_tokens > 0;
-    passes.push_back(
-        {step, is_fast ? fast_path->plan(input_tokens_, step.cached_tokens - input_tokens_) : transformer_.plan(step),
-         step.sequences * flop_per_sequence, is_fast});
+    passes.push_back({step,
+                      is_fast ? fast_path->plan(generation_.input_tokens, step.cached_tokens - generation_.input_tokens)
+                              : transformer_.plan(step),
+                      step.sequences * flop_per_sequence, is_fast});
   };
   for (int first = 0; first < batch; first += sequences_per_prefill_) {
-    add({std::min(sequences_per_prefill_, batch - first), input_tokens_, 0, first},
-        model::prefill_flops(model_, input_tokens_));
+    add({std::min(sequences_per_prefill_, batch - first), generation_.input_tokens, 0, first},
+        model::prefill_flops(model_, generation_.input_tokens));
   }
-  for (int cached = input_tokens_; cached < input_tokens_ + output_tokens_ - 1; ++cached) {
+  for (int cached = generation_.input_tokens; cached < generation_.input_tokens + generation_.output_tokens - 1;
+       ++cached) {
     add({batch, 1, cached, 0}, model::decode_flops(model_, cached));
   }
   return passes;
@@ -116,7 +115,8 @@ std::optional<RoutingSpread> Generator::routing_of(const Pass& pass) const {
 }
 
 double Generator::model_bytes() const {
-  return lowering_->weight_bytes() + most_sequences_ * lowering_->cache_bytes(input_tokens_ + output_tokens_);
+  return lowering_->weight_bytes() +
+         most_sequences_ * lowering_->cache_bytes(generation_.input_tokens + generation_.output_tokens);
 }
 
 double Generator::streamed_bytes(const Pass& pass, const std::optional<RoutingSpread>& routing) const {
@@ -154,7 +154,8 @@ void Generator::capture(std::span<Pass> passes) const {
 void Generator::enqueue(const Pass& pass) const {
   const engine::Step& step = pass.step;
   if (pass.is_on_fast_path) {
-    if (step.cached_tokens == input_tokens_) copy_tokens(transformer_.tokens().data(), next_tokens_.data(), 1);
+    if (step.cached_tokens == generation_.input_tokens)
+      copy_tokens(transformer_.tokens().data(), next_tokens_.data(), 1);
     return engine::enqueue_all(pass.operations);
   }
   const bool is_first = transformer_.is_first_stage();
@@ -170,9 +171,9 @@ void Generator::enqueue(const Pass& pass) const {
   // On one stage, a decode step leaves its tokens where the next takes them.
   const bool keeps_tokens = is_first && is_last && !pass.is_prefill();
   if (is_first) {
-    const void* tokens =
-        pass.is_prefill() ? prompts_.data(kTokenBytes * step.first_sequence * input_tokens_) : next_tokens_.data();
-    if (!keeps_tokens || step.cached_tokens == input_tokens_)
+    const void* tokens = pass.is_prefill() ? prompts_.data(kTokenBytes * step.first_sequence * generation_.input_tokens)
+                                           : next_tokens_.data();
+    if (!keeps_tokens || step.cached_tokens == generation_.input_tokens)
       copy_tokens(transformer_.tokens().data(), tokens, step.tokens());
   } else {
     everyone_.receive(transformer_.hidden().data(), hidden_bytes, rank - placement_.tp);

@@ -49,9 +49,9 @@ class Generator {
   // For finding what the all-reduces cost. The results are then wrong.
   void skip_all_reduces(bool skips) { skips_all_reduces_ = skips; }
 
-  bool is_synthetic() const { return is_synthetic_; }
+  bool is_synthetic() const { return !generation_.source.has_weights(); }
   int stage() const { return placement_.pp_rank; }
-  int gpus() const { return placement_.tp * placement_.pp; }
+  int gpus() const { return generation_.gpus(); }
   // What the pass left on this rank, in BF16: logits on the last stage, and hidden states before it.
   std::span<const std::uint16_t> result_of(const Pass& pass) const;
   // Likewise how its last layer of experts spread the tokens, if it has one.
@@ -72,10 +72,7 @@ class Generator {
   model::LlmShape model_;
   run::Generation generation_;
   bool is_alone_;
-  bool is_synthetic_;
   bool skips_all_reduces_ = false;
-  int input_tokens_;
-  int output_tokens_;
   int most_sequences_;
   int sequences_per_prefill_;
   engine::Placement placement_;
