@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import torch
 
+from assay.binary import Unavailable
 from assay.results import Refused
 from assay.timing.batch import Batch, capture_stream, driver
 from assay.timing.checks import OTHER_STREAM_REMEDY
@@ -40,13 +41,19 @@ def refuse_thinner_calls(nodes: int, calls: int, nodes_of_one: int) -> None:
         )
 
 
+def order_context(call: str, mark: torch.cuda.Event) -> None:
+    """If it failed unseen, both timings would be near zero, and any call would pass."""
+    context = ctypes.c_void_p()
+    driver().cuCtxGetCurrent(ctypes.byref(context))
+    if status := getattr(driver(), call)(context, ctypes.c_void_p(mark.cuda_event)):
+        raise Unavailable(f"Work on other streams cannot be ruled out: {call} gave error {status}. Pass graph=False.")
+
+
 def time_after_return(batch: Batch) -> float:
     """How long any stream stays busy once a plain launch has returned. A graph is timed from its start."""
     start, stop, joined = event(), event(), event()
     # An idle stream of our own, so that an event on it marks the moment when it is recorded.
     watch = capture_stream(batch.copies[0].device)
-    context = ctypes.c_void_p()
-    driver().cuCtxGetCurrent(ctypes.byref(context))
     # Drivers before 555 cannot hold every stream, so there work can end unseen while the host is still in the call.
     can_hold = hasattr(driver(), "cuCtxWaitEvent")
     torch.cuda.synchronize()
@@ -55,12 +62,12 @@ def time_after_return(batch: Batch) -> float:
             torch.cuda._sleep(HOLD_CYCLES)
     start.record(watch)
     if can_hold:
-        driver().cuCtxWaitEvent(context, ctypes.c_void_p(start.cuda_event))
+        order_context("cuCtxWaitEvent", start)
     batch.launch()
     if not batch.graph:
         start = event(watch)
     if can_hold:
-        driver().cuCtxRecordEvent(context, ctypes.c_void_p(joined.cuda_event))
+        order_context("cuCtxRecordEvent", joined)
         watch.wait_event(joined)
     else:
         torch.cuda.synchronize()
