@@ -2,119 +2,16 @@
 //
 // Layout   A tile is 128 tokens, two pages of the cache, stored as swizzled chunks of 64 values a row.
 // Bound    Tensor cores.
-// Mapping  Persistent blocks, each on 128 queries of one head at a time. One thread feeds Q, K and V by TMA, and two
+// Mapping  Persistent blocks, each on 128 queries of one head at a time. Three warps feed Q, K and V by TMA, and two
 //          warpgroups take 64 queries each. The softmax weights go into the second GEMM from registers.
 // Numerics Scores and sums in FP32; the softmax weights are rounded to BF16.
 // Hazard   Whole pages are read, and the rows past the last token get weights of zero. So the cache must be finite
 //          everywhere. Queries past the last token are the next sequence's, and their results are dropped.
-#include "kernels/attention/attention.hpp"
+#include "kernels/attention/flash_rings.cuh"
 #include "kernels/attention/softmax.cuh"
-#include "kernels/ptx/async_copy.cuh"
-#include "kernels/ptx/memory.cuh"
-#include "kernels/ptx/wgmma.cuh"
 
-namespace assay::kernels {
+namespace assay::kernels::flash {
 namespace {
-
-constexpr int kConsumers = 2;
-constexpr int kRowBytes = 128;
-constexpr int kTilePages = kFlashTile / kPageTokens;
-constexpr int kChunkValues = kRowBytes / 2;
-constexpr int kChunkBytes = kFlashTile * kRowBytes;
-static_assert(kFlashTile == 64 * kConsumers && kFlashHeadDim == 2 * kChunkValues && kLatentRopeDim == kChunkValues);
-
-template <int kDim>
-struct Tile {
-  std::uint8_t chunks[kDim / kChunkValues][kChunkBytes];
-};
-
-struct Ring {
-  Mbarrier full[kFlashStages];
-  Mbarrier empty[kFlashStages];
-
-  __device__ void init() {
-    for (Mbarrier& barrier : full) barrier.init(1);
-    for (Mbarrier& barrier : empty) barrier.init(kConsumers * kWarpgroupSize / kWarpSize);
-  }
-};
-
-template <bool kLatent>
-struct Tiles {
-  Tile<flash_key_dim(kLatent)> queries[flash_query_stages(kLatent)];
-  Tile<flash_key_dim(kLatent)> keys[kFlashStages];
-  Tile<kFlashHeadDim> values[kFlashStages];
-};
-
-struct Barriers {
-  Ring queries;
-  Ring keys;
-  Ring values;
-};
-
-// Each task is fetched while the one before it runs.
-template <class Use>
-__device__ void for_each_task(const FlashParams& p, Use use) {
-  const FlashTask* next = p.tasks + blockIdx.x;
-  for (FlashTask task = *next; task.end_tile > task.first_tile; task = *next) {
-    next += gridDim.x;
-    prefetch_to_l1(next);
-    use(task);
-  }
-}
-
-template <int kDim>
-__device__ void load_queries(const FlashParams& p, const FlashTask& task, Tile<kDim>& tile, Mbarrier& full) {
-  full.arrive_expecting(sizeof tile);
-#pragma unroll
-  for (int column = 0; column < kDim; column += kChunkValues) {
-    tma_load(tile.chunks[column / kChunkValues], p.queries, task.head * kDim + column,
-             task.sequence.first_token + task.first_query, full);
-  }
-}
-
-// A third chunk is the rotated key.
-template <int kDim>
-__device__ void load_pages(const FlashParams& p, Tile<kDim>& tile, Ring& ring, const RingPosition& at,
-                           const TensorMap& map, int first_column, const int (&first_rows)[kTilePages]) {
-  ring.empty[at.stage].wait(at.parity ^ 1);
-  ring.full[at.stage].arrive_expecting(sizeof tile);
-#pragma unroll
-  for (int page = 0; page < kTilePages; ++page) {
-#pragma unroll
-    for (int column = 0; column < kDim; column += kChunkValues) {
-      const bool is_rotated = column == kFlashHeadDim;
-      tma_load(tile.chunks[column / kChunkValues] + page * kPageTokens * kRowBytes, is_rotated ? p.rotated_keys : map,
-               is_rotated ? 0 : first_column + column, first_rows[page], ring.full[at.stage]);
-    }
-  }
-}
-
-template <bool kLatent>
-__device__ void produce(const FlashParams& p, Tiles<kLatent>& tiles, Barriers& barriers) {
-  const AttentionOperands& operands = p.operands;
-  RingPosition queries_at;
-  RingPosition at;
-  for_each_task(p, [&](const FlashTask& task) {
-    const int kv_head = task.head / (operands.heads / operands.kv_heads);
-    const int last_page = (task.sequence.cached_tokens + task.sequence.new_tokens - 1) / kPageTokens;
-    barriers.queries.empty[queries_at.stage].wait(queries_at.parity ^ 1);
-    load_queries(p, task, tiles.queries[queries_at.stage], barriers.queries.full[queries_at.stage]);
-    queries_at.advance(flash_query_stages(kLatent));
-    for (int tile = task.first_tile; tile < task.end_tile; ++tile, at.advance(kFlashStages)) {
-      int first_rows[kTilePages];
-#pragma unroll
-      for (int i = 0; i < kTilePages; ++i) {
-        const int page = operands.page_table[task.sequence.first_page + min(kTilePages * tile + i, last_page)];
-        first_rows[i] = (kLatent ? page : page * operands.kv_heads + kv_head) * kPageTokens;
-      }
-      const int column = kLatent ? task.head * 2 * kFlashHeadDim : 0;
-      load_pages(p, tiles.keys[at.stage], barriers.keys, at, p.keys, column, first_rows);
-      load_pages(p, tiles.values[at.stage], barriers.values, at, p.values, kLatent ? column + kFlashHeadDim : 0,
-                 first_rows);
-    }
-  });
-  allow_dependents_to_launch();
-}
 
 // The warpgroups take turns at the tensor cores, so that one's softmax runs during the other's GEMMs.
 __device__ void await_turn(int warpgroup) { sync_named(1 + warpgroup, kConsumers * kWarpgroupSize); }
@@ -150,92 +47,182 @@ __device__ void take_turn(int warpgroup, Start start_gemms) {
   pass_turn(warpgroup);
 }
 
-__device__ void release(Ring& ring, const RingPosition& at) {
-  if (threadIdx.x % kWarpSize == 0) ring.empty[at.stage].arrive();
-}
-
+// One warpgroup's part. Each turn takes the scores of one tile and the sums of the one before.
 template <bool kLatent>
-__device__ void attend(const AttentionOperands& operands, const FlashTask& task, int warpgroup,
-                       const RingPosition& queries_at, Tiles<kLatent>& tiles, Barriers& barriers, RingPosition& at) {
-  const auto& queries = tiles.queries[queries_at.stage];
-  const int first_position = task.sequence.cached_tokens + task.first_query;
-  const int row = warpgroup * 64 + accumulator_row();
+struct Consumer {
+  // What a task still needs once its last scores are weighed.
+  struct Output {
+    std::int64_t index;
+    int queries_left;  // Of the sequence, from this thread's first.
+    RunningSoftmax softmax;
+  };
+
+  const AttentionOperands& operands;
+  Tiles<kLatent>& tiles;
+  Barriers<kLatent>& barriers;
+  int warpgroup;
+  int row = warpgroup * 64 + accumulator_row();
+  RingPosition queries_at;
+  RingPosition keys_at;
+  RingPosition values_at;
   float sums[kFlashHeadDim / 2] = {};
   float scores[kFlashTile / 2];
   std::uint32_t weights[kFlashTile / 4];
   RunningSoftmax softmax;
-  const auto weigh = [&](int tile) {
+
+  __device__ void start_next_scores() {
+    start_scores(scores, tiles.queries[queries_at.stage], warpgroup, tiles.keys[keys_at.stage]);
+  }
+
+  __device__ void weigh(const FlashTask& task, int tile) {
     pin_registers(scores);
-    release(barriers.keys, at);
-    const int last_visible = first_position - tile * kFlashTile;  // To the tile's first query.
-    if (last_visible < kFlashTile - 1 || last_visible + kFlashTile > operands.window_tokens)
+    barriers.keys.release(keys_at);
+    // To the tile's first query.
+    const int last_visible = task.sequence.cached_tokens + task.first_query - tile * kFlashTile;
+    if (last_visible + kFlashTile > operands.window_tokens) {
       mask_scores(scores, last_visible + row, last_visible + row + 8, operands.window_tokens);
+    } else if (last_visible < kFlashTile - 1) {
+      mask_later_scores(scores, last_visible + row);
+    }
     softmax.weigh(scores, operands.score_scale);
     pin_registers(scores);
-  };
+  }
 
-  barriers.keys.full[at.stage].wait(at.parity);
-  take_turn(warpgroup, [&] { start_scores(scores, queries, warpgroup, tiles.keys[at.stage]); });
-  wgmma_wait<0>();
-  weigh(task.first_tile);
-  pack_weights(scores, weights);
-  pin_registers(sums);
-  for (int tile = task.first_tile + 1; tile < task.end_tile; ++tile) {
-    const RingPosition previous = at;
-    at.advance(kFlashStages);
-    barriers.keys.full[at.stage].wait(at.parity);
-    barriers.values.full[previous.stage].wait(previous.parity);
+  __device__ void weigh_first_tile(const FlashTask& task) {
+    barriers.queries.await_full(queries_at);
+    barriers.keys.await_full(keys_at);
+    take_turn(warpgroup, [&] { start_next_scores(); });
+    wgmma_wait<0>();
+    weigh(task, task.first_tile);
+    pack_weights(scores, weights);
+    pin_registers(sums);
+  }
+
+  // Adds up the tile that was weighed last, and weighs this one.
+  __device__ void advance_to(const FlashTask& task, int tile) {
+    barriers.keys.await_full(keys_at);
+    barriers.values.await_full(values_at);
     take_turn(warpgroup, [&] {
-      start_scores(scores, queries, warpgroup, tiles.keys[at.stage]);
+      start_next_scores();
       wgmma_commit();
-      start_sums(sums, weights, tiles.values[previous.stage]);
+      start_sums(sums, weights, tiles.values[values_at.stage]);
     });
     wgmma_wait<1>();
-    weigh(tile);
+    weigh(task, tile);
     // This passes at once. Without its loop, ptxas moves the next wait above the softmax.
-    barriers.values.full[previous.stage].wait(previous.parity);
+    barriers.values.await_full(values_at);
     wgmma_wait<0>();
     pin_registers(sums);
-    release(barriers.values, previous);
+    barriers.values.release(values_at);
     pack_weights(scores, weights);
-    softmax.rescale(sums);
+  }
+
+  __device__ void add_last_tile() {
+    barriers.values.await_full(values_at);
+    take_turn(warpgroup, [&] { start_sums(sums, weights, tiles.values[values_at.stage]); });
+    wgmma_wait<0>();
     pin_registers(sums);
+    barriers.values.release(values_at);
   }
-  release(barriers.queries, queries_at);
-  barriers.values.full[at.stage].wait(at.parity);
-  take_turn(warpgroup, [&] { start_sums(sums, weights, tiles.values[at.stage]); });
-  wgmma_wait<0>();
-  pin_registers(sums);
-  release(barriers.values, at);
-  at.advance(kFlashStages);
+
+  __device__ Output leave(const FlashTask& task) {
+    barriers.queries.release(queries_at);
+    const int query = task.first_query + row;
+    const Output output{(std::int64_t{task.sequence.first_token + query} * operands.heads + task.head) * kFlashHeadDim,
+                        task.sequence.new_tokens - query, softmax};
+    softmax = {};
+    return output;
+  }
+
+  // All the shuffles come before any branch, so that they overlap.
+  __device__ void store(const Output& output) const {
+    constexpr int kPieces = kFlashHeadDim / 32;
+    uint4 pieces[2][kPieces];
 #pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int query = task.first_query + row + 8 * half;
-    const std::int64_t token = task.sequence.first_token + query;
-    store_attention_row(operands.output, (token * operands.heads + task.head) * kFlashHeadDim,
-                        query < task.sequence.new_tokens, sums, half, softmax);
+    for (int half = 0; half < 2; ++half) {
+      const float factor = __fdividef(1, output.softmax.total_weight(half));
+      const auto pair = [&](int i) { return pack_bf16(sums[i + 2 * half] * factor, sums[i + 2 * half + 1] * factor); };
+#pragma unroll
+      for (int i = 0; i < kPieces; ++i)
+        pieces[half][i] = transpose_quad({pair(16 * i), pair(16 * i + 4), pair(16 * i + 8), pair(16 * i + 12)});
+    }
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      if (8 * half >= output.queries_left) return;
+      const std::int64_t index = output.index + 8 * half * operands.heads * kFlashHeadDim + threadIdx.x % 4 * 8;
+      if (operands.output.fp8) {
+#pragma unroll
+        for (int i = 0; i < kPieces; ++i)
+          store_activations({operands.output.data, true}, index + 32 * i, unpack(pieces[half][i]));
+      } else {
+        auto* to = reinterpret_cast<uint4*>(static_cast<std::uint16_t*>(operands.output.data) + index);
+#pragma unroll
+        for (int i = 0; i < kPieces; ++i) to[4 * i] = pieces[half][i];
+      }
+    }
   }
-}
+
+  __device__ void advance_through(const FlashTask& task) {
+    for (int tile = task.first_tile + 1; tile < task.end_tile; ++tile) {
+      advance_to(task, tile);
+      softmax.rescale(sums);
+      pin_registers(sums);
+    }
+  }
+
+  __device__ void clear_sums() {
+#pragma unroll
+    for (float& sum : sums) sum = 0;
+  }
+
+  // A task's first scores share a turn with the last sums of the task before. A block has at least one task.
+  __device__ void run_overlapped(const FlashTask* next) {
+    FlashTask task = *next;
+    weigh_first_tile(task);
+    for (;;) {
+      next += gridDim.x;
+      prefetch_to_l1(next);
+      advance_through(task);
+      const Output output = leave(task);
+      task = *next;
+      if (task.end_tile <= task.first_tile) {
+        add_last_tile();
+        store(output);
+        break;
+      }
+      barriers.queries.await_full(queries_at);
+      advance_to(task, task.first_tile);
+      store(output);
+      clear_sums();
+      pin_registers(sums);
+    }
+  }
+
+  __device__ void run(const FlashParams& p) {
+    if (warpgroup == 1) pass_turn(warpgroup);
+    // With one stage of queries, the next cannot arrive in time to overlap.
+    if constexpr (flash_query_stages(kLatent) == 1) {
+      for_each_task(p, [&](const FlashTask& task) {
+        clear_sums();
+        weigh_first_tile(task);
+        advance_through(task);
+        const Output output = leave(task);
+        add_last_tile();
+        store(output);
+      });
+    } else {
+      run_overlapped(p.tasks + blockIdx.x);
+    }
+    if (warpgroup == 0) await_turn(warpgroup);
+  }
+};
 
 template <bool kLatent>
-__device__ void consume(const FlashParams& p, int warpgroup, Tiles<kLatent>& tiles, Barriers& barriers) {
-  RingPosition queries_at;
-  RingPosition at;
-  if (warpgroup == 1) pass_turn(warpgroup);
-  for_each_task(p, [&](const FlashTask& task) {
-    barriers.queries.full[queries_at.stage].wait(queries_at.parity);
-    attend(p.operands, task, warpgroup, queries_at, tiles, barriers, at);
-    queries_at.advance(flash_query_stages(kLatent));
-  });
-  if (warpgroup == 0) await_turn(warpgroup);
-}
-
-template <bool kLatent>
-__device__ void flash(const FlashParams& p) {
+__device__ void attend(const FlashParams& p) {
   extern __shared__ __align__(1024) std::uint8_t stages[];
   static_assert(sizeof(Tiles<kLatent>) == flash_shared_bytes(kLatent));
   auto& tiles = *reinterpret_cast<Tiles<kLatent>*>(stages);
-  __shared__ Barriers barriers;
+  __shared__ Barriers<kLatent> barriers;
   if (threadIdx.x == 0) {
     barriers.queries.init();
     barriers.keys.init();
@@ -247,16 +234,16 @@ __device__ void flash(const FlashParams& p) {
   const int warpgroup = warpgroup_index();
   if (warpgroup < kConsumers) {
     grow_registers<232>();
-    consume(p, warpgroup, tiles, barriers);
+    Consumer<kLatent>{p.operands, tiles, barriers, warpgroup}.run(p);
   } else {
     shrink_registers<40>();
-    if (threadIdx.x % kWarpgroupSize == 0) produce(p, tiles, barriers);
+    produce(p, tiles, barriers);
   }
 }
 
 }  // namespace
 
-ASSAY_KERNEL(kFlashAttention, layer_flash, __launch_bounds__(kFlashThreads, 1)) { flash<false>(p); }
-ASSAY_KERNEL(kFlashAttention, layer_flash_latent, __launch_bounds__(kFlashThreads, 1)) { flash<true>(p); }
+ASSAY_KERNEL(kFlashAttention, layer_flash, __launch_bounds__(kFlashThreads, 1)) { attend<false>(p); }
+ASSAY_KERNEL(kFlashAttention, layer_flash_latent, __launch_bounds__(kFlashThreads, 1)) { attend<true>(p); }
 
-}  // namespace assay::kernels
+}  // namespace assay::kernels::flash

@@ -19,6 +19,16 @@ __device__ void mask_scores(float (&scores)[kScores], int last_visible_upper, in
   }
 }
 
+// The same in fewer instructions, where the window hides nothing and the lower row is the eighth query after the upper.
+template <int kScores>
+__device__ void mask_later_scores(float (&scores)[kScores], int last_visible_upper) {
+  const int last_offset = last_visible_upper - accumulator_column(0);
+#pragma unroll
+  for (int i = 0; i < kScores; ++i) {
+    if (i / 4 * 8 + i % 2 - 8 * accumulator_half(i) > last_offset) scores[i] = -CUDART_INF_F;
+  }
+}
+
 // Rounds a tile's weights to BF16, laid out as the next GEMM's A operand.
 template <int kScores>
 __device__ void pack_weights(const float (&weights)[kScores], std::uint32_t (&packed)[kScores / 2]) {
