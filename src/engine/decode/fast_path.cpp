@@ -45,13 +45,16 @@ bool tiles_fill_chunks(const Transformer& model, unsigned chunk_bytes) {
 }
 
 // Scattered pieces take longer to arrive than one stream does. Slabs take several copies a chunk, so larger chunks
-// spare the copying warp, and fetching them into L2 as well costs more than it gains.
+// spare the copying warp. Fetching them into L2 as well gains only for FP8's short phases, and only where memory is
+// slow enough for that warp to do both: 1% on an H100, where an H200 loses 3%.
 RingTuning ring_tuning(const Transformer& model) {
   constexpr unsigned kLargeChunkBytes = 2 * kernels::decode::kChunkBytes;
+  constexpr double kFastMemoryBytesPerS = 4e12;
   RingTuning tuning{.unit_bytes = widest_unit_bytes(model), .in_flight_s = 1.8e-6};
   if (has_units(model)) return tuning;
   if (tiles_fill_chunks(model, kLargeChunkBytes)) tuning.chunk_bytes = kLargeChunkBytes;
-  tuning.prefetches = false;
+  tuning.prefetches = model.stack().shard().is_fp8() &&
+                      model.device().pin_bandwidth().value_or(kFastMemoryBytesPerS) < kFastMemoryBytesPerS;
   return tuning;
 }
 
