@@ -66,6 +66,13 @@ TEST(FrozenFiles, AnExportStillVerifiesAndIsJudgedTheSame) {
               testing::ElementsAre("pass", "inconclusive", "fail"));
 }
 
+TEST(FrozenFiles, ARealAcceptanceStillPasses) {
+  const auto verified = run_on_frozen({"verify", "accepted-h100/delivery", "--key", "accepted-h100/vendor.pub",
+                                       "--plan", "accepted-h100/delivery/plan.yaml"});
+  EXPECT_EQ(verified.exit_code, 0) << verified.err;
+  EXPECT_THAT(verified.out, HasSubstr("PASS: 14 passed, 0 failed, 0 inconclusive"));
+}
+
 // The key of RFC 8410, section 10.3, which is in the form that `assay keygen` writes.
 TEST(FrozenFiles, APrivateKeyStillSigns) {
   const test::TempDir folder;
