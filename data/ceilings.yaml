@@ -2,7 +2,7 @@
 # SXM and an H200 (results/).
 schema_version: 1
 read_share: 0.96            # Of the memory bandwidth, in a plain read.
-gemm_share: 0.73            # Of the 16-bit peak, in cuBLASLt on random data once power has settled: 733 and 706 TFLOP/s.
+gemm_share: 0.73            # Of the 16-bit peak, in cuBLASLt on random data once power has settled: 732 and 706 TFLOP/s.
 read_power_share: 0.79      # Of the power limit, in that read.
 joules_per_flop: 7.075e-13  # 700 W over 989.4 TFLOP/s.
 bytes_per_joule: 4.7857e9   # 3.35 TB/s over 700 W.

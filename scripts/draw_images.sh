@@ -1,5 +1,5 @@
 #!/bin/sh
-# Redraws the pictures that the docs take from results/h100.jsonl. It needs Chromium, and no GPU.
+# Redraws the pictures that the docs take from the H100's recorded runs. It needs Chromium, and no GPU.
 # Usage: scripts/draw_images.sh ASSAY
 set -eu
 
@@ -9,7 +9,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 "$assay" roofline results/h100.jsonl -o docs/images/roofline.svg >/dev/null
-"$assay" report results/h100.jsonl --model qwen3-8b --plan single-gpu -o "$scratch/report.html"
+"$assay" report results/h100-thorough.jsonl --model qwen3-8b --plan single-gpu -o "$scratch/report.html"
 # Chromium will not start its sandbox as root, and the page is our own and has no scripts.
 chromium --headless --no-sandbox --disable-background-networking --hide-scrollbars --user-data-dir="$scratch/profile" \
-  --window-size=1240,1180 --screenshot=docs/images/report.png "file://$scratch/report.html" 2>/dev/null
+  --window-size=1240,1110 --screenshot=docs/images/report.png "file://$scratch/report.html" 2>/dev/null

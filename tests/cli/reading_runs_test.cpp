@@ -107,7 +107,8 @@ TEST_F(ReadingRuns, RooflinePlacesLlamaBenchByFileSize) {
 }
 
 TEST(RecordedRuns, AreHealthy) {
-  for (const char* name : {"h100", "h100-quick", "h200", "h200-quick", "h200-portable"}) {
+  for (const char* name :
+       {"h100", "h100-quick", "h100-portable", "h100-thorough", "h200", "h200-quick", "h200-portable"}) {
     const std::string run = test::source_path("results/" + std::string(name) + ".jsonl");
     const test::Outcome outcome = test::run_assay({"show", run, "--gate"});
     EXPECT_EQ(outcome.exit_code, 0) << outcome.out;

@@ -107,8 +107,9 @@ TEST(Findings, EachKindIsInTheManual) {
 }
 
 TEST(Findings, TheRecordedHealthyGpusHaveNone) {
-  for (const char* name : {"results/h100-quick.jsonl", "results/h200-quick.jsonl", "results/h200-portable.jsonl",
-                           "results/cluster/burn-80.jsonl", "results/cluster/burn-8m.jsonl"}) {
+  for (const char* name : {"results/h100-quick.jsonl", "results/h100-portable.jsonl", "results/h100-thorough.jsonl",
+                           "results/h200-quick.jsonl", "results/h200-portable.jsonl", "results/cluster/burn-80.jsonl",
+                           "results/cluster/burn-8m.jsonl"}) {
     for (const Finding& finding : findings_of(record::read_run(test::source_path(name)), hardware::builtin_gpus())) {
       ADD_FAILURE() << name << ": " << finding.what;
     }
