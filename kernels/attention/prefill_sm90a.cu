@@ -134,17 +134,15 @@ struct Consumer {
     return output;
   }
 
-  // All the shuffles come before any branch, so that they overlap.
+  // Unlike store_attention_row, it does all the shuffles before any branch, so that they overlap.
   __device__ void store(const Output& output) const {
     constexpr int kPieces = kFlashHeadDim / 32;
     uint4 pieces[2][kPieces];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const float factor = __fdividef(1, output.softmax.total_weight(half));
-      const auto pair = [&](int i) { return pack_bf16(sums[i + 2 * half] * factor, sums[i + 2 * half + 1] * factor); };
 #pragma unroll
-      for (int i = 0; i < kPieces; ++i)
-        pieces[half][i] = transpose_quad({pair(16 * i), pair(16 * i + 4), pair(16 * i + 8), pair(16 * i + 12)});
+      for (int i = 0; i < kPieces; ++i) pieces[half][i] = row_piece(sums, 16 * i, half, factor);
     }
 #pragma unroll
     for (int half = 0; half < 2; ++half) {

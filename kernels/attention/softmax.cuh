@@ -80,15 +80,22 @@ struct RunningSoftmax {
   }
 };
 
+// Eight neighbouring values of one of a thread's two rows, in BF16, from the 16 sums that start at `first`. The whole
+// warp must call it.
+template <int kSums>
+__device__ uint4 row_piece(const float (&sums)[kSums], int first, int half, float factor) {
+  const auto pair = [&](int i) { return pack_bf16(sums[i + 2 * half] * factor, sums[i + 2 * half + 1] * factor); };
+  return transpose_quad({pair(first), pair(first + 4), pair(first + 8), pair(first + 12)});
+}
+
 // Writes one of a thread's two rows, which starts at `index`, if it is present. The whole warp must call it.
 template <int kSums>
 __device__ void store_attention_row(const Activations& output, std::int64_t index, bool present,
                                     const float (&sums)[kSums], int half, const RunningSoftmax& softmax) {
   const float factor = __fdividef(1, softmax.total_weight(half));
-  const auto pair = [&](int i) { return pack_bf16(sums[i + 2 * half] * factor, sums[i + 2 * half + 1] * factor); };
 #pragma unroll
   for (int i = 0; i < kSums; i += 16) {
-    const uint4 bits = transpose_quad({pair(i), pair(i + 4), pair(i + 8), pair(i + 12)});
+    const uint4 bits = row_piece(sums, i, half, factor);
     if (present) store_activations(output, index + 2 * i + threadIdx.x % 4 * 8, unpack(bits));
   }
 }
