@@ -45,8 +45,8 @@ bool tiles_fill_chunks(const Transformer& model, unsigned chunk_bytes) {
 }
 
 // Scattered pieces take longer to arrive than one stream does. Slabs take several copies a chunk, so larger chunks
-// spare the copying warp. Fetching them into L2 as well gains only for FP8's short phases, and only where memory is
-// slow enough for that warp to do both: 1% on an H100, where an H200 loses 3%.
+// spare the copying warp. Fetching FP8 slabs into L2 as well gains an H100 up to 1%, and costs an H200, with its
+// faster memory, 3%.
 RingTuning ring_tuning(const Transformer& model) {
   constexpr unsigned kLargeChunkBytes = 2 * kernels::decode::kChunkBytes;
   constexpr double kFastMemoryBytesPerS = 4e12;
